@@ -1,11 +1,14 @@
 """The `cutline` command. Commands parse, call and print; they import the rest when they run."""
 
+import atexit
+import gc
 import sys
 import warnings
 
 import typer
 
 from cutline.cli import caption, demo, evaluate, library, score, serve, sidecars
+from cutline.cli.messages import say
 from cutline.errors import CutlineError
 
 app = typer.Typer(
@@ -32,8 +35,9 @@ app.command("eval")(evaluate.evaluate)
 def main() -> None:
     """Exit status: 0 all done; 1 some input failed and the rest was done; 2 could not run."""
     warnings.filterwarnings("ignore", module="PIL|pydicom")  # oddities that cost no picture
+    atexit.register(gc.freeze)  # a last search for garbage would take a seventh of a second
     try:
         app()
     except (CutlineError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
+        say(f"Error: {error}")
         sys.exit(2)

@@ -10,8 +10,9 @@ import typer
 
 from cutline.cli import options, sidecars
 from cutline.cli.explain import explain as explanation
+from cutline.cli.messages import counted, say
 from cutline.cli.progress import progress_bar
-from cutline.cli.sidecars import counted, say, say_passed_over, sidecar_option
+from cutline.cli.sidecars import sidecar_option
 from cutline.errors import CutlineError, ImageError
 
 if TYPE_CHECKING:
@@ -67,7 +68,6 @@ def caption(
       cutline caption new/ --library archive.cutline --output drafts.csv
     """
     from cutline.captioner import Captioner
-    from cutline.cluster import caption_many
     from cutline.formats import ReadOptions, WriteOptions
     from cutline.formats.delivery import Delivery, Destination
 
@@ -85,6 +85,8 @@ def caption(
     captioner = Captioner.load(library, method, device if cluster is None else "cpu", settings)
     caption_all: Any = captioner.caption_many
     if cluster is not None:
+        from cutline.cluster import caption_many
+
         caption_all = partial(caption_many, cluster, captioner, device=device)
     folder = captioner.library.path
     delivery = Delivery(paths, destination, say, ReadOptions(images, split), protected=[folder])
@@ -135,7 +137,11 @@ def _summarise(delivery: "Delivery") -> None:
     parts += [f"{len(tally.failures):,} failed"] if tally.failures else []
     flagged = len(tally.flagged)
     say(f"{'; '.join(parts)}; {flagged:,} {'needs' if flagged == 1 else 'need'} review.")
-    say_passed_over(tally, "--overwrite machine redoes unedited drafts")
+    say(
+        *tally.passed_over_lines(
+            {"already captioned": "--overwrite machine redoes unedited drafts"}
+        )
+    )
     if flagged:
         names = ", ".join(map(str, tally.flagged[:_FLAGGED_NAMES]))
         if flagged > _FLAGGED_NAMES and delivery.output.form in ("csv", "jsonl"):

@@ -7,6 +7,7 @@ import typer
 
 from cutline.cli import options
 from cutline.cli.explain import explain
+from cutline.cli.messages import say
 
 
 def demo(device: options.Device = "auto") -> None:
@@ -19,4 +20,4 @@ def demo(device: options.Device = "auto") -> None:
     for path in sorted(Path(package.origin).parent.glob("datasets/images/*.jpg")):
         caption = captioner.caption(path)
         typer.echo(f"{path}\n{caption.text}\n{explain(caption)}\n")
-    typer.echo("Now try your own: cutline caption ~/Pictures", err=True)
+    say("Now try your own: cutline caption ~/Pictures")

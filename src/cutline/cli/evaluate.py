@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from cutline.cli import options
+from cutline.cli.messages import say
 from cutline.cli.progress import progress_bar
-from cutline.cli.sidecars import say
 from cutline.errors import CutlineError
 
 
@@ -68,8 +68,7 @@ def evaluate(
             meteor=meteor,
             progress=progress,
         )
-    for message in (*map(": ".join, evaluation.failures), *evaluation.notes):
-        say(message)
+    say(*map(": ".join, evaluation.failures), *evaluation.notes)
     as_json = form == "json"
     typer.echo(json.dumps(evaluation.to_dict(), indent=2) if as_json else shown.text(evaluation))
     if save:

@@ -2,17 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from cutline.cli import options
+from cutline.cli.messages import counted, say
 from cutline.cli.progress import progress_bar
-from cutline.cli.sidecars import counted, say
 from cutline.errors import CutlineError
-
-if TYPE_CHECKING:
-    from cutline.store.ingest import Learnt
 
 
 def learn(
@@ -55,21 +52,16 @@ def learn(
         finally:
             if is_new:  # an empty library would answer with the starter's words, and fix an encoder
                 opened.store.db.discard_if_empty()
-    _summarise(learnt)
+    say(
+        *map(": ".join, learnt.failures),
+        f"Learnt {counted(learnt.added, 'new example')}; {learnt.updated:,} updated, "
+        f"{learnt.unchanged:,} unchanged, {len(learnt.failures):,} failed.",
+        *learnt.passed_over_lines(),
+    )
     if not counts["examples"]:
         raise CutlineError("nothing was learnt" + ", so no library was made" * is_new)
     say(f"{library} holds {counts['images']:,} images and {counts['captions']:,} captions.")
     raise typer.Exit(1 if learnt.failures else 0)
-
-
-def _summarise(learnt: "Learnt") -> None:
-    lines = [f"{name}: {cause}" for name, cause in learnt.failures]
-    lines.append(
-        f"Learnt {counted(learnt.added, 'new example')}; {learnt.updated:,} updated, "
-        f"{learnt.unchanged:,} unchanged, {len(learnt.failures):,} failed."
-    )
-    lines += [f"Passed over {count:,}: {why}." for why, count in learnt.passed_over.items()]
-    say("\n".join(lines))
 
 
 def train(
@@ -86,7 +78,7 @@ def train(
 
     with Library.open(library, device=device) as opened, progress_bar() as progress:
         outcome = opened.train(method, progress, assignments=assignments or ())
-    typer.echo(outcome, err=True)
+    say(outcome)
 
 
 def forget(
@@ -106,10 +98,9 @@ def forget(
     say(f"Forgot {counted(len(forgotten.keys), 'example')}.")
     for method in forgotten.untrained:
         model = "The writer" if method == "auto" else f"The {method} model"
-        typer.echo(
+        say(
             f"{model} was trained on what is forgotten, so it was deleted and is not used until "
-            f"you retrain it: cutline train --library {library} --method {method}",
-            err=True,
+            f"you retrain it: cutline train --library {library} --method {method}"
         )
 
 

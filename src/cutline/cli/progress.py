@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import typer
+from cutline.cli.messages import say
 
 _LOG_EVERY_S = 30
 
@@ -33,7 +33,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
                 task, current = bar.add_task(stage, total=total, completed=done), stage
             bar.update(task, completed=done, total=total)
             if quiet and time.monotonic() > logged + _LOG_EVERY_S:
-                typer.echo(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""), err=True)
+                say(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
                 logged = time.monotonic()
 
         yield show

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from cutline.cli import options
+from cutline.cli.messages import say
 from cutline.errors import CutlineError
 
 
@@ -49,8 +50,7 @@ def score(
             write_bytes(per_image, json.dumps(ours.per_image, indent=1).encode())
         except OSError as error:
             raise CutlineError(f"cannot write {per_image}: {error.strerror}") from error
-    for note in notes:
-        typer.echo(note, err=True)
+    say(*notes)
     typer.echo(json.dumps(report, indent=2) if form == "json" else _table([*ours.values], report))
 
 

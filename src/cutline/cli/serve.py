@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from cutline.cli import options
-from cutline.cli.sidecars import counted, say
+from cutline.cli.messages import counted, say
 from cutline.errors import CutlineError, require
 
 if TYPE_CHECKING:

@@ -1,14 +1,12 @@
 """`cutline apply`, and the sidecar options that it shares with `cutline caption`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from cutline.cli import options
-
-if TYPE_CHECKING:
-    from cutline.formats.delivery import Tally
+from cutline.cli.messages import counted, say
 
 
 def sidecar_option(*names: str, help: str) -> Any:
@@ -58,19 +56,5 @@ def apply(
     tally = apply_review(table, writing, ReadOptions(images, encoding=encoding), dry_run, say)
     verb = "Would write" if dry_run else "Wrote"
     say(f"{verb} {counted(tally.written, 'caption')}; {len(tally.failures):,} failed.")
-    say_passed_over(tally, "--overwrite all replaces them")
+    say(*tally.passed_over_lines({"already captioned": "--overwrite all replaces them"}))
     raise typer.Exit(1 if tally.failures else 0)
-
-
-def say(message: str) -> None:
-    typer.echo(message.encode(errors="backslashreplace").decode(), err=True)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def say_passed_over(tally: "Tally", how_to_replace: str) -> None:
-    for reason, count in (+tally.passed_over).items():
-        hint = f" ({how_to_replace})" if reason == "already captioned" else ""
-        say(f"Passed over {count:,}: {reason}{hint}.")

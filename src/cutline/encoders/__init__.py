@@ -1,6 +1,6 @@
 """Turn a picture, and where the model can a sentence, into one vector."""
 
-from cutline.encoders.base import Encoder, TextEncoder, unit
+from cutline.encoders.base import Encoder, TextEncoder, spread_of, unit
 from cutline.encoders.pictures import Picture, batches, encode_pictures, ordered_map
 from cutline.encoders.registry import DEFAULT_ENCODER, ENCODERS, encoder_name, load_encoder
 
@@ -15,5 +15,6 @@ __all__ = [
     "encoder_name",
     "load_encoder",
     "ordered_map",
+    "spread_of",
     "unit",
 ]

@@ -36,6 +36,11 @@ class TextEncoder(Protocol):
     def encode_text(self, texts: Sequence[str]) -> np.ndarray: ...
 
 
+def spread_of(vectors: np.ndarray) -> float:
+    """One standard deviation for all numbers, so that a nearly constant one is not magnified."""
+    return max(float(np.sqrt(vectors.var(0).mean())), 1e-3)
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     """float32 vectors of length 1 along the last axis; zeros stay zeros."""
     vectors = np.asarray(vectors, np.float32)

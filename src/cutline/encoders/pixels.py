@@ -29,6 +29,10 @@ def to_jpeg(small: Image.Image) -> bytes:
     return file.getvalue()
 
 
+def from_jpeg(jpeg: bytes) -> Image.Image:
+    return Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB")
+
+
 def perceptual_hash(small: Image.Image) -> int:
     """The signs of 64 low frequencies, as a signed integer that SQLite can hold."""
     grey = np.asarray(small.convert("L").resize((32, 32), Image.Resampling.BILINEAR), np.float64)
@@ -36,9 +40,9 @@ def perceptual_hash(small: Image.Image) -> int:
     return int(np.packbits(frequencies > 1e-6).view(">i8")[0])
 
 
-def hashes_agree(first: int, second: int) -> bool:
+def hashes_agree(first: int, second: int, bits_apart: int = _HASH_BITS_APART) -> bool:
     """True of copies, and of some look-alikes: `same_picture` has the last word."""
-    return ((first ^ second) & (2**64 - 1)).bit_count() <= _HASH_BITS_APART
+    return ((first ^ second) & (2**64 - 1)).bit_count() <= bits_apart
 
 
 def same_picture(small: Image.Image, jpeg: bytes) -> bool:
@@ -47,9 +51,9 @@ def same_picture(small: Image.Image, jpeg: bytes) -> bool:
     The worst block decides, because two portraits from one studio differ only in the face. A false
     yes hands one person's name to another, so the limits turn away a few true copies.
     """
-    stored = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    stored = from_jpeg(jpeg)
     # After the same compression, an untouched picture does not differ at all.
-    again = Image.open(io.BytesIO(to_jpeg(small.resize(stored.size))))
+    again = from_jpeg(to_jpeg(small.resize(stored.size)))
     pair = [image.convert("YCbCr") for image in (again, stored)]
     size = _COMPARED_PX, _COMPARED_PX
     coarse = [i.resize(size, Image.Resampling.BILINEAR).filter(ImageFilter.SMOOTH) for i in pair]
@@ -84,6 +88,6 @@ def is_blank(small: Image.Image) -> bool:
 
 def has_plain_border(small: Image.Image) -> bool:
     """Whether one flat colour lines nearly all four edges, as around a cut-out or a page."""
-    pixels = np.asarray(small, np.int16)
-    edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    pixels = np.asarray(small)
+    edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]], dtype=np.int16)
     return bool((np.abs(edges - np.median(edges, 0)).max(1) <= _BLANK_LEVELS).mean() > 0.7)

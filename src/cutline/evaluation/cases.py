@@ -1,7 +1,6 @@
 """The pictures that methods are tested on: a captioned set, or part of the library itself."""
 
 import hashlib
-import io
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,10 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from cutline.captioner import Captioner
-from cutline.encoders import Picture, encoder_name, unit
+from cutline.encoders import Picture, encoder_name, pixels, unit
 from cutline.errors import CutlineError, FormatError, ImageError, LibraryError
 from cutline.fitting.corpus import Corpus, Progress, group_hash
 from cutline.formats import ReadOptions, Record, Report, read_examples
@@ -49,7 +47,7 @@ def read_cases(
     images = [r.image for r in records if r.vector is None and r.image is not None]
     encoded = Captioner(library).encode(images)
     if images:
-        _ = library.encoder  # loading it is no part of the speed
+        _ = library.encoder.workers  # loading it is no part of the speed
     started, pictures = time.perf_counter(), []
     for done, record in enumerate(records, 1):
         vector = record.vector
@@ -119,8 +117,7 @@ def held_out_cases(store: Store, share: float) -> list[Case]:
 def _stored(example: Example, store: Store) -> Picture:
     assert example.vector
     jpeg = store.thumbnail(example.id)
-    small = Image.open(io.BytesIO(jpeg), formats=["JPEG"]).convert("RGB") if jpeg else None
-    return Picture(from_blob(example.vector), small)
+    return Picture(from_blob(example.vector), pixels.from_jpeg(jpeg) if jpeg else None)
 
 
 def unseen_by(part: str, store: Store, examples: list[Example]) -> list[Example]:

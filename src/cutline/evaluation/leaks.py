@@ -20,7 +20,7 @@ from cutline.store import Example, Hit, Store, View
 from cutline.store.database import AMONG, listed
 from cutline.store.export import export
 
-_SAME_VECTOR = 0.99  # one picture through two builds of an encoder keeps 0.995 or more
+_SAME_VECTOR = 0.98  # one picture through two builds of an encoder keeps about 0.995
 _SAME_HASH_BITS, _ALIKE = 2, 0.8  # a resized copy's hash seldom moves by more than one bit
 _NEIGHBOURS, _BATCH = 20, 64
 
@@ -73,8 +73,7 @@ def _suspects(picture: Picture, hits: Sequence[Hit]) -> list[Hit]:
     def is_suspect(hit: Hit) -> bool:
         if own is None or hit.pixel_hash is None:
             return hit.cosine >= _SAME_VECTOR
-        apart = ((own ^ hit.pixel_hash) % 2**64).bit_count()
-        return apart <= _SAME_HASH_BITS and hit.cosine >= _ALIKE
+        return pixels.hashes_agree(own, hit.pixel_hash, _SAME_HASH_BITS) and hit.cosine >= _ALIKE
 
     return list(filter(is_suspect, hits))
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cutline.encoders import batches
+from cutline.encoders import batches, spread_of
 from cutline.fitting.corpus import Corpus
 from cutline.fitting.options import FitOptions
 from cutline.models.concepts import Concepts
@@ -54,7 +54,7 @@ def train_detector(concepts: Concepts, corpus: Corpus, options: FitOptions) -> C
     from sklearn.neural_network import MLPClassifier
 
     vectors = corpus.vectors(corpus.pictured)
-    mean, spread = vectors.mean(0), max(float(np.sqrt(vectors.var(0).mean())), 1e-3)
+    mean, spread = vectors.mean(0), spread_of(vectors)
     # One spare column, or scikit-learn would take a single word for a two-class problem.
     labels = np.zeros((len(vectors), len(concepts.words) + 1), bool)
     for row, example in enumerate(corpus.pictured):

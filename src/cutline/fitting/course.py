@@ -11,7 +11,7 @@ from cutline.fitting.corpus import Corpus, Progress, group_hash
 from cutline.fitting.lessons import Line, Sights, lines_of
 from cutline.fitting.refit import rejudge
 from cutline.fitting.training import Checkpoint, Schedule, Trained, Trainer
-from cutline.fitting.writer_network import WriterNetwork
+from cutline.fitting.writer_network import Looking, WriterNetwork
 from cutline.models.language import Language
 from cutline.models.vocabulary import END, Vocabulary
 from cutline.models.writer import Writer
@@ -93,15 +93,15 @@ class Course:
     def run(
         self,
         name: str,
-        network: torch.nn.Module,
+        network: Looking,
         lines: list[Line],
         tests: list[Line],
         vocabulary: Vocabulary,
         schedule: Schedule,
         noise: float,
     ) -> Trained:
-        """Train any network that reads a vector and a level, and has the buffer `spread`."""
-        sights = self.sights.noisy(noise, float(network.get_buffer("spread")))
+        """Train any network that reads a vector and a level."""
+        sights = self.sights.noisy(noise, float(network.spread))
         start = [float(weights.detach().sum()) for weights in network.parameters()]
         recipe = schedule, noise, len(lines), np.round(start, 1).tolist()
         checkpoint = Checkpoint(self.store, self.corpus.view, f"auto-{name}", recipe)

@@ -7,27 +7,22 @@ from torch.nn import functional
 
 from cutline.fitting.course import Course, word_counts
 from cutline.fitting.training import Schedule
+from cutline.fitting.writer_network import Looking
 from cutline.models.vocabulary import END, Vocabulary
 from cutline.models.writer import Forecast, Writer
 
 _WORDS, _HIDDEN = 1_200, 1_024
 
 
-class _Network(nn.Module):
-    mean: torch.Tensor
-    spread: torch.Tensor
+class _Network(Looking):
     ids: torch.Tensor
 
     def __init__(self, vectors: np.ndarray, ids: np.ndarray, rates: np.ndarray, words: int) -> None:
-        super().__init__()
+        super().__init__(vectors)
         self._words = words
-        self.register_buffer("mean", torch.tensor(vectors.mean(0)))
-        self.register_buffer("spread", torch.tensor([np.sqrt(vectors.var(0).mean()) + 1e-3]))
         self.register_buffer("ids", torch.tensor(ids))
-        self.hidden, self.output = (
-            nn.Linear(vectors.shape[1], _HIDDEN),
-            nn.Linear(_HIDDEN, len(ids)),
-        )
+        self.hidden = nn.Linear(vectors.shape[1], _HIDDEN)
+        self.output = nn.Linear(_HIDDEN, len(ids))
         self.output.bias.data = torch.logit(torch.tensor(rates, dtype=torch.float32), 1e-6)
 
     @torch.no_grad()
@@ -42,7 +37,7 @@ class _Network(nn.Module):
     def forward(
         self, _: torch.Tensor, targets: torch.Tensor, vectors: torch.Tensor, __: torch.Tensor
     ) -> torch.Tensor:
-        hidden = self.hidden((vectors - self.mean) / self.spread).relu()
+        hidden = self.hidden(self.standard(vectors)).relu()
         logits = self.output(functional.dropout(hidden, 0.2, self.training)).float()
         used = targets.new_zeros(len(targets), self._words, dtype=torch.bool)
         used = used.scatter_(1, targets.clamp(min=END), True)[:, self.ids].float()

@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutline.decision import topsis
 from cutline.encoders import Picture, batches
 from cutline.methods import METHODS, Batch, Candidate, Settings, trust
 from cutline.methods.flow import decision_matrix, weights_name
 from cutline.methods.pools import drafts, rarity
 from cutline.methods.query import Query, words_of
-from cutline.methods.results import weight_vector
+from cutline.methods.results import rank, weight_vector
 from cutline.metrics import cider_d
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.models.judge import DEFAULT_CALIBRATION, DEFAULT_WEIGHTS, SIGNS, Judge
@@ -47,8 +46,7 @@ class Trial:
     worth: np.ndarray
 
     def choice(self, weights: Mapping[str, float]) -> Candidate:
-        vector = weight_vector(self.matrix, self.criteria, weights)
-        return self.candidates[topsis(self.matrix, vector, normalise=False).order[0]]
+        return rank(self.candidates, self.matrix, self.criteria, weights, scaled=True)[0][0]
 
 
 def fit_judge(

@@ -7,6 +7,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from cutline.encoders import spread_of
 from cutline.fitting.training import PADDING
 from cutline.models.writer import LEVELS
 
@@ -15,20 +16,29 @@ _WORD, _HIDDEN, _FEATURES, _SIGHT = 256, 512, 768, 1024
 _COMMON_WORDS, _SAMPLED_WORDS = 768, 768  # of the softmax, besides the words of the batch
 
 
-class WriterNetwork(nn.Module):
+class Looking(nn.Module):
+    """A network that standardises pictures' vectors by those of a sample."""
+
     mean: torch.Tensor
     spread: torch.Tensor
+
+    def __init__(self, sample: np.ndarray) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.tensor(sample.mean(0)))
+        self.register_buffer("spread", torch.tensor([spread_of(sample)]))
+
+    def standard(self, vectors: torch.Tensor) -> torch.Tensor:
+        return (vectors - self.mean) / self.spread
+
+
+class WriterNetwork(Looking):
     word_gain: torch.Tensor
 
     def __init__(self, vectors: np.ndarray, word_counts: np.ndarray, dropout: float) -> None:
         """`vectors` are a sample of the pictures; `word_counts` has one for each word id."""
-        super().__init__()
+        super().__init__(vectors)
         shares = torch.tensor((word_counts + 0.1) / (word_counts + 0.1).sum(), dtype=torch.float32)
         self._shares, self._dropout = shares, dropout
-        self.register_buffer("mean", torch.tensor(vectors.mean(0)))
-        self.register_buffer(
-            "spread", torch.tensor([max(float(np.sqrt(vectors.var(0).mean())), 1e-3)])
-        )
         self.register_buffer("word_gain", torch.tensor([8.0]))  # the output shares the embedding
         self.look = nn.Linear(vectors.shape[1], _SIGHT)
         self.level = nn.Embedding(len(LEVELS), _SIGHT)
@@ -60,7 +70,7 @@ class WriterNetwork(nn.Module):
 
     def see(self, vectors: torch.Tensor, levels: torch.Tensor) -> tuple[Tensors, Tensors]:
         """The LSTM's first state, and what the picture adds to input, features and gate."""
-        seen = (self.look((vectors - self.mean) / self.spread) + self.level(levels)).relu()
+        seen = (self.look(self.standard(vectors)) + self.level(levels)).relu()
         cell, *picture = self.tell(self._drop(seen)).split(
             [_HIDDEN, _WORD, _FEATURES, _FEATURES], 1
         )

@@ -1,6 +1,7 @@
 """What every reader takes, yields and reports."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,3 +58,9 @@ class Report:
 
     passed_over: Counter[str] = field(default_factory=Counter)
     failures: list[tuple[str, str]] = field(default_factory=list)
+
+    def passed_over_lines(self, hints: Mapping[str, str] | None = None) -> list[str]:
+        """`hints` tell, for some reasons, how to take those too."""
+        asides = {reason: f" ({hint})" for reason, hint in (hints or {}).items()}
+        counts = (+self.passed_over).items()
+        return [f"Passed over {n:,}: {reason}{asides.get(reason, '')}." for reason, n in counts]

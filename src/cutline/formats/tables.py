@@ -95,9 +95,7 @@ class _Columns:
             image = self._image_elsewhere(row)
         if _text(cell.get("approved")).casefold() in _TICKS:
             drafts = frozenset[str]()
-        elif (
-            "ours" in cell and not cell.get("draft") and _text(cell["ours"])
-        ):  # ours, without the proof of an edit
+        elif _text(cell.get("ours")) and not cell.get("draft"):  # with no proof of an edit
             drafts = frozenset(map(provenance.fingerprint, captions))
         else:
             drafts = frozenset(_text(cell.get("draft")).split())

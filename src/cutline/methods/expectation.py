@@ -15,9 +15,7 @@ from cutline.text.phrasing import terms_of
 Use = tuple[str, int]  # a word, and how often the text has had it before
 _SEARCH_SHARE = 0.3
 _DETECTOR_SHARE = 0.3
-_HEARSAY = (
-    0.02  # up to this much of a word's strongest vote is ignored: one witness is no consensus
-)
+_HEARSAY = 0.02  # this much of a word's strongest vote is ignored: one witness is no consensus
 
 
 @lru_cache(maxsize=16_384)

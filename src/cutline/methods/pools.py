@@ -26,9 +26,7 @@ class Pool:
     """Retrieved captions, and how much each one's vote counts."""
 
     captions: list[Candidate]
-    shares: (
-        np.ndarray
-    )  # [2, captions]: as a neighbour's, and as found by search; each sums to 1 or 0
+    shares: np.ndarray  # [2, captions]: as a neighbour's, and as searched; each sums to 1 or 0
     votes: Votes
 
 

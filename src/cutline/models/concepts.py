@@ -21,9 +21,7 @@ class Concepts:
 
     words: tuple[str, ...]
     tags: tuple[str, ...]  # list 1: each word's commonest part of speech
-    nouns_after: dict[
-        str, list[str]
-    ]  # list 2: the nouns that an adjective precedes, commonest first
+    nouns_after: dict[str, list[str]]  # list 2: what each adjective precedes, commonest first
     layers: dict[str, np.ndarray]  # empty in a library without images
 
     @cached_property

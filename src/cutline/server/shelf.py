@@ -1,7 +1,6 @@
 """The pictures under review: a folder's, and those dropped on the page."""
 
 import hashlib
-import io
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from cutline.encoders import Picture, pixels
 from cutline.errors import CutlineError, FormatError
@@ -76,7 +74,7 @@ class Item:
     def source(self) -> Picture | Path:
         if self.vector is None:
             return self.path
-        return Picture(self.vector, Image.open(io.BytesIO(self.thumbnail)).convert("RGB"))
+        return Picture(self.vector, pixels.from_jpeg(self.thumbnail))
 
     def remember(self, picture: Picture) -> None:
         if self.vector is None and picture.thumbnail:
