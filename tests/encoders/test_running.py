@@ -38,6 +38,34 @@ def test_a_damaged_graph_is_rebuilt(tmp_path, monkeypatch, damage):
     assert (check(), check()) == (2, 2)
 
 
+@pytest.mark.skipif(openvino_backend.fastest_precision() != "int8", reason="needs VNNI")
+@pytest.mark.parametrize("span", [(-4.5, 4.5), (-0.17, np.inf)])
+def test_int8_on_a_grid_is_near_the_true_product(span):
+    random = np.random.default_rng(0)
+    weight, x, bias = (random.normal(size=s).astype(np.float32) for s in ((64, 256), (9, 256), 64))
+    x[0, 0], x[1] = 400, 0  # the first lies beyond a fixed grid, so counts as its end
+
+    def network(ops, x):
+        return [ops.linear(x, weight, bias, span)]
+
+    [found] = compile_network(lambda: network, [Input(x.shape)], "cpu", "int8")(x.clip(span[0]))
+    true = x.clip(*span) @ weight.T + bias
+    errors, sizes = (np.linalg.norm(rows, axis=1) for rows in (found - true, true))
+    assert (errors < 0.05 * np.maximum(sizes, np.median(sizes))).all()
+
+
+def test_float32_convolutions_which_corrupt_parallel_streams_get_only_one():
+    weight = np.random.default_rng(0).normal(size=(768, 768)).astype(np.float32)
+
+    def network(ops, x):
+        return [ops.gelu(ops.linear(x, weight, weight[0]))]
+
+    graph = compile_network(lambda: network, [Input((1, 196, 768))], "cpu", "float32")
+    nodes = graph._model.get_runtime_model().get_ops()
+    kernels = " ".join(node.get_rt_info()["primitiveType"].astype(str) for node in nodes)
+    assert graph.streams == 1 or "conv" not in kernels
+
+
 def test_a_processor_without_fast_int8_gets_floats(monkeypatch):
     monkeypatch.setattr(openvino_backend.numkong, "get_capabilities", lambda: {"haswell": True})
     assert openvino_backend.fastest_precision() in ("bfloat16", "float32")

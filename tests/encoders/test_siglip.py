@@ -2,12 +2,15 @@
 
 import json
 
+import numpy as np
 import pytest
 from processes import cutline_command, finished, guarded
 
-from cutline import Library
+from cutline import Captioner, Library
 from cutline.encoders import unit
 from cutline.encoders.siglip import SIGLIP2, Siglip
+from cutline.store import Store
+from cutline.store.starter import STARTER
 
 TEXTS = ["A red temple among trees.", "an orange flower", "Größe 3: 東京の写真", ""]
 
@@ -35,23 +38,43 @@ def oracle(folder, photographs):
 
 
 @pytest.mark.parametrize(
-    ("device", "precision", "floor"),
+    ("device", "precision", "merge", "floor"),
     [
-        ("cpu", "int8", 0.995),
-        ("cpu", "bfloat16", 0.999),
-        ("cpu", "float32", 0.9999),
-        ("torch-cpu", None, 0.9999),
+        ("cpu", "int8", True, 0.995),
+        ("cpu", "bfloat16", True, 0.995),
+        ("cpu", "float32", False, 0.9999),
+        ("torch-cpu", None, False, 0.9999),
+        ("torch-cpu", None, True, 0.995),
     ],
 )
-def test_both_towers(oracle, photographs, monkeypatch, device, precision, floor):
+def test_both_towers(oracle, photographs, monkeypatch, device, precision, merge, floor):
     if precision != "int8":  # these graphs are large, and of no use to later runs
         monkeypatch.setattr("cutline.runtime.openvino_backend._keep", lambda *_: None)
-    encoder = Siglip(device, precision)
+    encoder = Siglip(device, precision, merge)
     if device == "torch-cpu":
         encoder.batch_size = 64  # as on a card
     found = encoder.encode(photographs), encoder.encode_text(TEXTS)
     for ours, theirs in zip(found, oracle, strict=True):
         assert (unit(ours) * theirs).sum(1).mean() >= floor
+
+
+def test_the_cards_half_precision_runs_the_whole_flow(folder, photographs, monkeypatch):
+    backend = pytest.importorskip("cutline.runtime.torch_backend")
+    start = backend.EagerOps.__init__
+    monkeypatch.setattr(backend.EagerOps, "__init__", lambda ops, *_, **__: start(ops, "cpu", True))
+    encoder = Siglip("torch-cpu")
+    encoder.batch_size = 64
+    library = Library(Store(STARTER, read_only=True), "torch-cpu", encoder)
+    _, flower = Captioner(library).caption_many(photographs)
+    assert any(word in flower.text.lower() for word in ("flower", "dahlia"))
+    halved, usual = (unit(e.encode(photographs)) for e in (encoder, Siglip()))
+    assert (halved * usual).sum(1).min() > 0.99
+
+
+def test_a_texts_vector_does_not_depend_on_its_company(folder):
+    encoder, texts = Siglip(), ["a red kite", "a kite that is red and flies high " * 4, "a cat"]
+    alone = np.concatenate([encoder.encode_text([text]) for text in texts])
+    assert (unit(encoder.encode_text(texts)) * unit(alone)).sum(1).min() > 0.999
 
 
 def test_a_long_text_is_read_to_its_end(folder, photographs):

@@ -15,7 +15,16 @@ def bigram_model(seed, pictures):
     """Log-probabilities [picture, last word, next word], and the step and state that read them."""
     random = np.random.default_rng(seed)
     table = np.log(random.dirichlet(np.ones(WORDS), (pictures, WORDS))).astype(np.float32)
-    return table, lambda last, state: (table[state[0], last], state), [np.arange(pictures)]
+    return table, offering(lambda last, state: table[state[0], last]), [np.arange(pictures)]
+
+
+def offering(gains_of):
+    def step(last, state, favour):
+        gains = gains_of(last, state)
+        offers = np.argsort(-(gains + favour))
+        return offers, np.take_along_axis(gains, offers, 1), state
+
+    return step
 
 
 def chance(table, tokens):
@@ -28,7 +37,7 @@ def test_a_wide_beam_finds_every_caption_with_its_probability(seed):
     table, step, state = bigram_model(seed, 1)
     table[0, :, END] = 0  # ending is always the likeliest step, so the length limit cuts nothing
     beam = Beam(width=100, max_tokens=3, margin=99, allow_repeats=True)
-    [found] = beam_search(step, state, beam)
+    [found] = beam_search(step, state, WORDS, beam)
     every = [t for length in (1, 2, 3) for t in product(range(2, WORDS), repeat=length)]
     expected = {tokens: chance(table[0], tokens) for tokens in every}
     assert dict(found) == pytest.approx(expected, abs=1e-4)
@@ -38,15 +47,17 @@ def test_a_wide_beam_finds_every_caption_with_its_probability(seed):
 @given(st.integers(0, 10_000))
 def test_a_picture_gets_the_same_captions_alone_and_in_a_batch(seed):
     _, step, state = bigram_model(seed, 4)
-    together = beam_search(step, state, Beam(width=3))
-    assert together == [beam_search(step, [state[0][[at]]], Beam(width=3))[0] for at in range(4)]
+    together = beam_search(step, state, WORDS, Beam(width=3))
+    assert together == [
+        beam_search(step, [state[0][[at]]], WORDS, Beam(width=3))[0] for at in range(4)
+    ]
 
 
 @given(st.integers(0, 10_000))
 def test_constraints_hold_and_nothing_stutters(seed):
     table, step, state = bigram_model(seed, 3)
     beam = Beam(width=4, max_tokens=9, banned=(UNKNOWN, 2), required=(5,))
-    for picture, found in enumerate(beam_search(step, state, beam)):
+    for picture, found in enumerate(beam_search(step, state, WORDS, beam)):
         for tokens, log_probability in found:
             runs = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
             assert 5 in tokens and not {END, UNKNOWN, 2} & set(tokens) and len(tokens) <= 9
@@ -56,12 +67,9 @@ def test_constraints_hold_and_nothing_stutters(seed):
 
 def test_a_caption_is_cut_at_the_limit_only_on_request():
     gains = np.log(np.array([[1e-9, 1e-9, 0.5, 0.5]], np.float32))
-
-    def step(last, state):
-        return gains.repeat(len(last), 0), state
-
-    assert beam_search(step, [np.zeros(1)], Beam(max_tokens=2)) == [[]]
-    [cut] = beam_search(step, [np.zeros(1)], Beam(max_tokens=2, keep_unfinished=True))
+    step = offering(lambda last, _: gains.repeat(len(last), 0))
+    assert beam_search(step, [np.zeros(1)], 4, Beam(max_tokens=2)) == [[]]
+    [cut] = beam_search(step, [np.zeros(1)], 4, Beam(max_tokens=2, keep_unfinished=True))
     assert {h.tokens for h in cut} == {(2, 3), (3, 2)}
 
 
@@ -71,7 +79,7 @@ def test_a_guide_steers_the_search_and_leaves_probabilities_true(seed):
     first_use = np.zeros((2, WORDS), np.float32)
     first_use[0, 3] = first_use[1, 4] = 40
     guide = Guide(first_use, np.full(WORDS, -40, np.float32))
-    for picture, found in enumerate(beam_search(step, state, Beam(width=2), guide)):
+    for picture, found in enumerate(beam_search(step, state, WORDS, Beam(width=2), guide)):
         assert found
         for tokens, log_probability in found:
             assert tokens[0] == 3 + picture and len(set(tokens)) == len(tokens)

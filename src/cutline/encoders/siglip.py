@@ -1,7 +1,9 @@
 """The default encoder: SigLIP 2, built from its safetensors file with no need of torch."""
 
+import threading
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,19 @@ from PIL import Image
 from safetensors import safe_open
 
 from cutline.encoders import siglip_towers as towers
+from cutline.encoders import siglip_weights as weights
 from cutline.encoders.hub import model_file
-from cutline.runtime import Compiled, Device, Input, Precision, compile_network
+from cutline.runtime import Compiled, Device, Input, Network, Precision, compile_network
 
 SIGLIP2 = "google/siglip2-base-patch16-224"
-_TOKEN_TABLE = "text_model.embeddings.token_embedding.weight"
-_GRAPH_VERSION = 1  # raise it when a tower changes, so that cached graphs are rebuilt
+_GRAPH_VERSION = 2  # raise it when a tower changes, so that cached graphs are rebuilt
 _PAD, _END = 0, 1
+
+
+def square_pixels(images: Sequence[Image.Image]) -> np.ndarray:
+    """uint8 [images, 224, 224, 3]"""
+    size = towers.SIDE_PX, towers.SIDE_PX
+    return np.stack([np.asarray(image.resize(size, Image.Resampling.BILINEAR)) for image in images])
 
 
 class Siglip:
@@ -24,41 +32,57 @@ class Siglip:
     name = SIGLIP2
     side_px = towers.SIDE_PX
 
-    def __init__(self, device: Device = "cpu", precision: Precision | None = None) -> None:
-        self._device, self._precision = device, precision
+    def __init__(
+        self, device: Device = "cpu", precision: Precision | None = None, merge: bool = True
+    ) -> None:
+        self._device, self._precision, self._merge = device, precision, merge
+        self._towers: dict[tuple[str, bool], Compiled] = {}
+        self._compiling = threading.Lock()
         self.batch_size = 64 if device == "cuda" else 1  # on a CPU, one image to each core is best
 
     @property
     def workers(self) -> int:
-        return self._image_tower.streams
+        return self._tower("vision", self._merge).streams
 
     def encode(self, images: Sequence[Image.Image]) -> np.ndarray:
-        size = self.side_px, self.side_px
-        pixels = np.stack([np.asarray(i.resize(size, Image.Resampling.BILINEAR)) for i in images])
-        starts = range(0, len(pixels), self.batch_size)
-        return np.concatenate(
-            [self._image_tower(pixels[i : i + self.batch_size])[0] for i in starts]
-        )
+        pixels = square_pixels(images)
+        tower, size = self._tower("vision", self._merge), self.batch_size
+        return np.concatenate([tower(pixels[i : i + size])[0] for i in range(0, len(pixels), size)])
 
     def encode_text(self, texts: Sequence[str]) -> np.ndarray:
         """A text longer than the tower reads is the sum of its windows."""
-        room = towers.TEXT_TOKENS - 1
+        room, vectors = towers.TEXT_TOKENS - 1, np.zeros((len(texts), towers.WIDTH), np.float32)
         windows = [
             (row, ids[start : start + room])
-            for row, ids in enumerate(self._tokenizer.encode([text.lower() for text in texts]))
+            for row, ids in enumerate(self.tokenize(texts))
             for start in range(0, max(len(ids), 1), room)
         ]
-        padded = np.array([[*ids, _END] + [_PAD] * (room - len(ids)) for _, ids in windows])
-        used, places = np.unique(padded, return_inverse=True)
-        table = self._file.get_slice(_TOKEN_TABLE)  # 786 MB: mapped, and only these rows read
-        embedded = np.concatenate([table[i : i + 1] for i in used.tolist()])[places]
-        vectors = np.zeros((len(texts), towers.WIDTH), np.float32)
-        np.add.at(vectors, [row for row, _ in windows], self._text_tower(embedded)[0])
+        for short in (True, False):
+            if some := [w for w in windows if (len(w[1]) < towers.SHORT_TEXT_TOKENS) == short]:
+                rows, ids = zip(*some, strict=True)
+                tower = self._tower("text", merge=short and self._merge)
+                np.add.at(vectors, list(rows), tower(self.embedded(ids))[0])
         return vectors
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        return self._tokenizer.encode([text.lower() for text in texts])
+
+    def embedded(self, windows: Sequence[Sequence[int]]) -> np.ndarray:
+        """What the text tower reads: [windows, 64, 768]."""
+        padded = [[*ids, _END] + [_PAD] * (towers.TEXT_TOKENS - 1 - len(ids)) for ids in windows]
+        used, places = np.unique(np.roll(padded, 1, axis=1), return_inverse=True)
+        table = self._file.get_slice(
+            weights.TOKEN_TABLE
+        )  # 786 MB: mapped; only these rows are read
+        return np.concatenate([table[i : i + 1] for i in used.tolist()])[places]
+
+    @property
+    def path(self) -> Path:
+        return model_file(self.name, "model.safetensors")
 
     @cached_property
     def _file(self) -> Any:
-        return safe_open(model_file(self.name, "model.safetensors"), "np")
+        return safe_open(self.path, "np")
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -66,28 +90,24 @@ class Siglip:
 
         return SentencePieceProcessor(model_file=str(model_file(self.name, "tokenizer.model")))
 
-    @cached_property
-    def _image_tower(self) -> Compiled:
-        batch = 1 if self.batch_size == 1 else -1
-        pixels = Input((batch, self.side_px, self.side_px, 3), "uint8")
-        return self._compile("vision", towers.image_tower, pixels)
+    def _tower(self, side: str, merge: bool) -> Compiled:
+        with self._compiling:
+            if (side, merge) not in self._towers:
+                self._towers[side, merge] = self._compile(side, merge)
+            return self._towers[side, merge]
 
-    @cached_property
-    def _text_tower(self) -> Compiled:
-        return self._compile(
-            "text", towers.text_tower, Input((-1, towers.TEXT_TOKENS, towers.WIDTH))
-        )
+    def _compile(self, side: str, merge: bool) -> Compiled:
+        def build() -> Network:
+            known = weights.read([self.path, weights.MERGING], side)
+            if side == "text":
+                kept = towers.KEPT_TEXT if merge else {}
+                return towers.network(towers.TextTower, weights.for_text(known), kept)
+            kept = towers.KEPT_PATCHES if merge else {}
+            return towers.network(towers.ImageTower, weights.for_images(known), kept)
 
-    def _compile(self, side: str, tower: Any, argument: Input) -> Compiled:
-        def weights() -> towers.Weights:
-            prefix = f"{side}_model."
-            with safe_open(model_file(self.name, "model.safetensors"), "np") as file:
-                names = [
-                    n for n in file.offset_keys() if n.startswith(prefix) and n != _TOKEN_TABLE
-                ]
-                return {name.removeprefix(prefix): file.get_tensor(name) for name in names}
-
-        cache_name = f"siglip2-{side}-{_GRAPH_VERSION}"
-        return compile_network(
-            lambda: tower(weights()), [argument], self._device, self._precision, cache_name
-        )
+        argument = Input((-1, towers.TEXT_TOKENS, towers.WIDTH))
+        if side == "vision":
+            batch = 1 if self.batch_size == 1 else -1
+            argument = Input((batch, self.side_px, self.side_px, 3), "uint8")
+        cache_name = f"siglip2-{side}-{'merged' if merge else 'whole'}-{_GRAPH_VERSION}"
+        return compile_network(build, [argument], self._device, self._precision, cache_name)

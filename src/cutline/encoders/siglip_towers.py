@@ -1,97 +1,141 @@
 """SigLIP's image and text towers (Zhai et al. 2023), as networks over the published weights."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from cutline.runtime import Network, Ops, Tensor
+from cutline.encoders.merging import Tokens, merged
+from cutline.runtime import ANY, Network, Ops, Span, Tensor
 
 WIDTH, HEADS, LAYERS = 768, 12, 12
 SIDE_PX, PATCH_PX, TEXT_TOKENS = 224, 16, 64
+# How many tokens are left after a layer's attention: of a picture's 196, and of a short text's 64.
+KEPT_PATCHES = {3: 186, 4: 171, 5: 161, 9: 126, 10: 102}
+KEPT_TEXT, SHORT_TEXT_TOKENS = {1: 40}, 20
+FIRST_ROTATED = 1  # the layer before reads faint numbers with huge gains, which rotating would blur
+MLP_PARTS = 2  # each part's activations get an int8 scale of their own
+_ROTATED_SPAN, _GELU_SPAN = (-4.5, 4.5), (-0.17, np.inf)
+_PIXEL_GAIN, _PIXEL_OFFSET = np.array([[2 / 255], [-1]], np.float32)
 Weights = Mapping[str, np.ndarray]
+
+
+class _Spanned(NamedTuple):
+    values: Tensor
+    span: Span = ANY
 
 
 class _Layers:
     """The pieces that both towers are made of, by the names of their weights."""
 
+    reads_first_only = False  # whether the last layer's other tokens go unread
+
     def __init__(self, ops: Ops, weights: Weights) -> None:
         self.ops, self.weights = ops, weights
 
     def linear(self, x: Tensor, name: str) -> Tensor:
-        return self.ops.linear(x, self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
+        return self.read(_Spanned(x), name)
 
-    def norm(self, x: Tensor, name: str) -> Tensor:
-        gain, offset = self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
-        return self.ops.layer_norm(x, gain, offset, 1e-6)
+    def read(self, x: _Spanned, name: str) -> Tensor:
+        weight, bias = self.weights[f"{name}.weight"], self.weights.get(f"{name}.bias")
+        return self.ops.linear(x.values, weight, bias, x.span)
 
-    def mlp(self, x: Tensor, name: str) -> Tensor:
-        return self.linear(self.ops.gelu(self.linear(x, f"{name}.fc1")), f"{name}.fc2")
+    def norm(self, x: Tensor, name: str) -> _Spanned:
+        """Where the stream is rotated, the gain and offset are in the layers that read it."""
+        x = self.ops.standardise(x, 1e-6)
+        if f"{name}.weight" not in self.weights:
+            return _Spanned(x, _ROTATED_SPAN)
+        gain, offset = (self.ops.constant(self.weights[f"{name}.{k}"]) for k in ("weight", "bias"))
+        return _Spanned(x * gain + offset)
 
-    def attend(self, askers: Tensor, asking: int, x: Tensor, length: int, name: str) -> Tensor:
-        """`askers` [batch, asking, width] read `x` [batch, length, width]."""
+    def mlp(self, x: Tensor, norm: str, name: str) -> Tensor:
+        normal = self.norm(x, norm)
+        for part in range(MLP_PARTS):
+            hidden = self.ops.gelu(self.read(normal, f"{name}.fc1.{part}"))
+            x = x + self.read(_Spanned(hidden, _GELU_SPAN), f"{name}.fc2.{part}")
+        return x
 
-        def heads(source: Tensor, count: int, role: str) -> Tensor:
-            projected = self.linear(source, f"{name}.{role}_proj")
-            split = self.ops.reshape(projected, (-1, count, HEADS, WIDTH // HEADS))
-            return self.ops.transpose(split, (0, 2, 1, 3))
+    def attend(self, queries: Tensor, asking: int, x: _Spanned, of: Tokens, name: str) -> Tensor:
+        """`queries` [batch, asking, width] read `x`, the normal form of some tokens."""
+        ops = self.ops
 
-        mixed = self.ops.attention(
-            heads(askers, asking, "q"), heads(x, length, "k"), heads(x, length, "v")
-        )
-        merged = self.ops.reshape(self.ops.transpose(mixed, (0, 2, 1, 3)), (-1, asking, WIDTH))
-        return self.linear(merged, f"{name}.out_proj")
+        def heads(x: Tensor, count: int) -> Tensor:
+            return ops.transpose(ops.reshape(x, (-1, count, HEADS, WIDTH // HEADS)), (0, 2, 1, 3))
 
-    def block(self, x: Tensor, length: int, layer: int, last_token_only: bool = False) -> Tensor:
-        name = f"encoder.layers.{layer}"
+        keys, values = (heads(self.read(x, f"{name}.{role}_proj"), of.length) for role in "kv")
+        bias = None if of.sizes is None else ops.reshape(ops.log(of.sizes), (-1, 1, 1, of.length))
+        mixed = ops.attention(heads(queries, asking), keys, values, bias)
+        joined = ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, asking, WIDTH))
+        return self.linear(joined, f"{name}.out_proj")
+
+    def attention_half(self, tokens: Tokens, layer: int) -> Tokens:
+        name, (x, count, sizes) = f"encoder.layers.{layer}", tokens
+        if layer == FIRST_ROTATED:
+            x = self.linear(x, "rotation")
         askers = normal = self.norm(x, f"{name}.layer_norm1")
-        if last_token_only:
-            x, askers = (self.ops.slice(t, 1, length - 1, length) for t in (x, normal))
-        asking = 1 if last_token_only else length
-        x = x + self.attend(askers, asking, normal, length, f"{name}.self_attn")
-        return x + self.mlp(self.norm(x, f"{name}.layer_norm2"), f"{name}.mlp")
+        if self.reads_first_only and layer == LAYERS - 1:
+            x, first = (self.ops.slice(t, 1, 0, 1) for t in (x, normal.values))
+            askers, count = _Spanned(first), 1
+        queries = self.read(askers, f"{name}.self_attn.q_proj")
+        x = x + self.attend(queries, count, normal, tokens, f"{name}.self_attn")
+        return Tokens(x, count, sizes)
+
+    def mlp_half(self, tokens: Tokens, layer: int, keep: int | None = None) -> Tokens:
+        name = f"encoder.layers.{layer}"
+        if keep:
+            projected = self.read(self.norm(tokens.values, f"{name}.layer_norm2"), f"{name}.merge")
+            if (offsets := self.weights.get(f"{name}.merge.offsets")) is not None:
+                projected = projected + self.ops.constant(offsets)
+            tokens = merged(self.ops, tokens, projected, keep)
+        return tokens._replace(values=self.mlp(tokens.values, f"{name}.layer_norm2", f"{name}.mlp"))
+
+    def placed(self, embedded: Tensor) -> Tokens:
+        positions = self.weights["embeddings.position_embedding.weight"]
+        return Tokens(embedded + self.ops.constant(positions), len(positions))
 
 
-def image_tower(published: Weights) -> Network:
+class ImageTower(_Layers):
     """uint8 pixels [batch, 224, 224, 3] -> vectors [batch, 768]."""
-    weights = dict(published)
-    for kind in ("weight", "bias"):
-        stacked = weights.pop(f"head.attention.in_proj_{kind}")
-        for role, part in zip("qkv", np.split(stacked, 3), strict=True):
-            weights[f"head.attention.{role}_proj.{kind}"] = part
-    kernel = weights["embeddings.patch_embedding.weight"].transpose(0, 2, 3, 1).reshape(WIDTH, -1)
-    weights["embeddings.patch_embedding.weight"] = kernel
-    gain, offset = np.array([2 / 255], np.float32), np.array([-1], np.float32)
-    grid = SIDE_PX // PATCH_PX
-    length = grid * grid
 
-    def network(ops: Ops, pixels: Tensor) -> list[Tensor]:
-        layers = _Layers(ops, weights)
+    def start(self, pixels: Tensor) -> Tokens:
+        ops, grid = self.ops, SIDE_PX // PATCH_PX
         tiles = ops.transpose(ops.reshape(pixels, (-1, PATCH_PX, grid, PATCH_PX * 3)), (0, 2, 1, 3))
-        patches = ops.to_float(ops.reshape(tiles, (-1, length, PATCH_PX * PATCH_PX * 3)))
-        x = patches * ops.constant(gain) + ops.constant(offset)
-        x = layers.linear(x, "embeddings.patch_embedding")
-        x = x + ops.constant(weights["embeddings.position_embedding.weight"])
-        for layer in range(LAYERS):
-            x = layers.block(x, length, layer)
-        x = layers.norm(x, "post_layernorm")
-        x = layers.attend(ops.constant(weights["head.probe"]), 1, x, length, "head.attention")
-        x = x + layers.mlp(layers.norm(x, "head.layernorm"), "head.mlp")
-        return [ops.reshape(x, (-1, WIDTH))]
+        x = ops.to_float(ops.reshape(tiles, (-1, grid * grid, PATCH_PX * PATCH_PX * 3)))
+        x = x * ops.constant(_PIXEL_GAIN) + ops.constant(_PIXEL_OFFSET)
+        return self.placed(self.linear(x, "embeddings.patch_embedding"))
 
-    return network
+    def finish(self, tokens: Tokens) -> Tensor:
+        query = self.ops.constant(self.weights["head.query"])
+        normal = self.norm(tokens.values, "post_layernorm")
+        x = self.attend(query, 1, normal, tokens, "head.attention")
+        return self.ops.reshape(self.mlp(x, "head.layernorm", "head.mlp"), (-1, WIDTH))
 
 
-def text_tower(weights: Weights) -> Network:
-    """Token embeddings [batch, 64, 768] -> vectors [batch, 768].
+class TextTower(_Layers):
+    """Token embeddings [batch, 64, 768], last token first -> vectors [batch, 768].
 
-    All 64 positions must run, however short the text: the tower computes in its padding.
+    All 64 positions must start, however short the text: the tower computes in its padding.
     """
 
-    def network(ops: Ops, embedded: Tensor) -> list[Tensor]:
-        layers = _Layers(ops, weights)
-        x = embedded + ops.constant(weights["embeddings.position_embedding.weight"])
-        for layer in range(LAYERS):
-            x = layers.block(x, TEXT_TOKENS, layer, last_token_only=layer == LAYERS - 1)
-        return [ops.reshape(layers.linear(layers.norm(x, "final_layer_norm"), "head"), (-1, WIDTH))]
+    reads_first_only = True
 
-    return network
+    def start(self, embedded: Tensor) -> Tokens:
+        return self.placed(embedded)
+
+    def finish(self, tokens: Tokens) -> Tensor:
+        x = self.read(self.norm(tokens.values, "final_layer_norm"), "head")
+        return self.ops.reshape(x, (-1, WIDTH))
+
+
+Tower = ImageTower | TextTower
+
+
+def network(kind: type[Tower], weights: Weights, kept: Mapping[int, int]) -> Network:
+    def run(ops: Ops, inputs: Tensor) -> list[Tensor]:
+        tower = kind(ops, weights)
+        tokens = tower.start(inputs)
+        for layer in range(LAYERS):
+            tokens = tower.mlp_half(tower.attention_half(tokens, layer), layer, kept.get(layer))
+        return [tower.finish(tokens)]
+
+    return run

@@ -8,8 +8,12 @@ import numpy as np
 
 from cutline.models.vocabulary import END, UNKNOWN
 
-# (last tokens [rows], state) -> (log-probabilities [rows, words], the next state)
-Step = Callable[[np.ndarray, list[np.ndarray]], tuple[np.ndarray, list[np.ndarray]]]
+# (last tokens [rows], state, favour [words]) -> the words on offer [rows, offers], their
+# log-probabilities, and the next state. The likeliest are offered, once `favour` is added.
+Step = Callable[
+    [np.ndarray, list[np.ndarray], np.ndarray], tuple[np.ndarray, np.ndarray, list[np.ndarray]]
+]
+_ALWAYS = 1e4
 _REQUIRED_BONUS = 7.0  # in nats, for placing a required word
 
 
@@ -41,26 +45,32 @@ class Guide(NamedTuple):
 
 
 def beam_search(
-    step: Step, state: list[np.ndarray], beam: Beam, guide: Guide | None = None
+    step: Step, state: list[np.ndarray], vocabulary: int, beam: Beam, guide: Guide | None = None
 ) -> list[list[Hypothesis]]:
     """Up to `beam.width` captions for each row of `state`, likeliest per token first."""
     finished: list[list[Hypothesis]] = [[] for _ in state[0]]
     owners = np.arange(len(finished))  # each live row's picture, rising
     live: list[tuple[int, ...]] = [()] * len(finished)
-    scores, steered = np.zeros(
-        (2, len(finished)), np.float32
-    )  # and the part that is not probability
+    # Each live row's score, and the part of it that is not probability.
+    scores, steered = np.zeros((2, len(finished)), np.float32)
+    favour = np.zeros(vocabulary, np.float32)
+    favour[[END, *beam.required]], favour[list(beam.banned)] = _ALWAYS, -_ALWAYS
     for length in range(beam.max_tokens + 1):
-        gains, state = step(np.array([row[-1] if row else END for row in live]), state)
-        steering = _steering(gains.shape, owners, live, beam, guide)
-        gains += steering
-        _constrain(gains, live, beam, length)
+        said = np.array(live, np.int64)  # [rows, length]
+        offers, gains, state = step(
+            said[:, -1] if length else np.full(len(live), END), state, favour
+        )
+        steering = _steering(offers, owners, said, beam, guide)
+        gains = gains + steering
+        gains[favour[offers] < 0] = -np.inf
+        _constrain(gains, offers == END, said, beam)
         best = np.full(len(finished), -np.inf, np.float32)
         np.maximum.at(best, owners, gains.max(1) + scores)
         floors = best[owners] - beam.margin - scores
-        rows, words = np.divmod(np.flatnonzero(gains > floors[:, None]), gains.shape[1])
-        totals, extras = scores[rows] + gains[rows, words], steered[rows] + steering[rows, words]
-        order = np.lexsort((-totals, owners[rows]))
+        cells = np.nonzero(gains > floors[:, None])
+        rows, words = cells[0], offers[cells]
+        totals, extras = scores[rows] + gains[cells], steered[rows] + steering[cells]
+        order = np.lexsort((words, -totals, owners[rows]))
         pictures = owners[rows[order]]
         order = order[np.arange(len(order)) - np.searchsorted(pictures, pictures) < 4 * beam.width]
 
@@ -86,29 +96,26 @@ def beam_search(
 
 
 def _steering(
-    shape: tuple[int, ...],
-    owners: np.ndarray,
-    live: list[tuple[int, ...]],
-    beam: Beam,
-    guide: Guide | None,
+    offers: np.ndarray, owners: np.ndarray, said: np.ndarray, beam: Beam, guide: Guide | None
 ) -> np.ndarray:
-    steering = guide.first_use[owners] if guide else np.zeros(shape, np.float32)
-    steering[:, list(beam.required)] = _REQUIRED_BONUS
-    said = np.array(live, np.int64)  # [rows, length]
-    np.put_along_axis(steering, said, guide.again[said] if guide else 0, axis=1)
-    return steering
-
-
-def _constrain(gains: np.ndarray, live: list[tuple[int, ...]], beam: Beam, length: int) -> None:
-    gains[:, list(beam.banned)] = -np.inf
-    if length == 0:
-        gains[:, END] = -np.inf
-    if length == beam.max_tokens:  # only an ending is left, and it must be one that the model means
-        meant = gains.argmax(1) == END
-        gains[:, END + 1 :] = -np.inf
-        gains[~meant, END] = 0 if beam.keep_unfinished else -np.inf
+    first = (
+        guide.first_use[owners[:, None], offers] if guide else np.zeros(offers.shape, np.float32)
+    )
     for word in beam.required:
-        gains[[word not in tokens for tokens in live], END] = -np.inf
+        first[offers == word] = _REQUIRED_BONUS
+    repeats = (offers == said.T[:, :, None]).any(0)
+    return np.where(repeats, guide.again[offers] if guide else 0, first).astype(np.float32)
+
+
+def _constrain(gains: np.ndarray, ends: np.ndarray, said: np.ndarray, beam: Beam) -> None:
+    if said.shape[1] == 0:
+        gains[ends] = -np.inf
+    if said.shape[1] == beam.max_tokens:  # only an ending is left, and the model must mean it
+        meant = gains[ends] == gains.max(1)
+        gains[~ends] = -np.inf
+        gains[ends & ~meant[:, None]] = 0 if beam.keep_unfinished else -np.inf
+    for word in beam.required:
+        gains[ends & ~(said == word).any(1, keepdims=True)] = -np.inf
 
 
 def _is_new(tokens: tuple[int, ...]) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cutline.encoders import spread_of
 from cutline.models.beam import Beam, Hypothesis, Step, beam_search
 from cutline.models.lstm import compile_step, lstm_cell
 from cutline.models.vocabulary import UNKNOWN, Vocabulary
@@ -21,12 +22,11 @@ class Features:
     low: np.ndarray
     high: np.ndarray
     mean: np.ndarray
-    spread: float  # one for all numbers, so that a nearly constant one is not magnified
+    spread: float
 
     @classmethod
     def of(cls, vectors: np.ndarray) -> "Features":
-        spread = max(float(np.sqrt(vectors.var(0).mean())), 1e-6)
-        return cls(vectors.min(0), vectors.max(0), vectors.mean(0), spread)
+        return cls(vectors.min(0), vectors.max(0), vectors.mean(0), spread_of(vectors))
 
     def scaled(self, vectors: np.ndarray) -> np.ndarray:
         """Each number in [0, 1]."""
@@ -63,7 +63,7 @@ class Band:
         beam = replace(beam, max_tokens=self.max_words, keep_unfinished=True)
         return [
             max(found, key=lambda h: h.log_probability, default=Hypothesis((UNKNOWN,), -np.inf))
-            for found in beam_search(step, state, beam)
+            for found in beam_search(step, state, len(self.weights["say.bias"]), beam)
         ]
 
     @cached_property
@@ -86,7 +86,7 @@ class Band:
     def _network(self, ops: Ops, *inputs: Tensor) -> list[Tensor]:
         hidden, cell = self._read(ops, *inputs)
         logits = ops.linear(hidden, self.weights["say.weight"], self.weights["say.bias"])
-        return [ops.log_softmax(logits), hidden, cell]
+        return [logits, hidden, cell]
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ import numpy as np
 from cutline.models.beam import Step
 from cutline.runtime import Device, Input, Network, Ops, Tensor, compile_network
 
+_OFFERS = 48  # words a step; only these leave the device
 _ROWS_MULTIPLE = 4  # the CPU prepares kernels for each number of rows that it meets
 
 
@@ -25,18 +26,27 @@ def lstm_cell(
 def compile_step(
     network: Network, embedding: np.ndarray, state_widths: Sequence[int], device: Device
 ) -> Step:
-    """`network(ops, embedded, *state)` returns log-probabilities, then the state that changes.
+    """`network(ops, embedded, *state)` returns logits, then the state that changes.
 
     State beyond what it returns, such as what it knows of the picture, is carried along.
     """
-    inputs = [Input((-1, width)) for width in (embedding.shape[1], *state_widths)]
-    compiled = compile_network(lambda: network, inputs, device)
+    vocabulary, count = len(embedding), min(len(embedding), _OFFERS)
 
-    def step(tokens: np.ndarray, state: list[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
-        count = len(tokens)
-        rows = np.arange(count + -count % _ROWS_MULTIPLE) % count
-        outputs = compiled(embedding[tokens[rows]], *(part[rows] for part in state))
-        gains, *changed = (output[:count] for output in outputs)
-        return gains, [*changed, *state[len(changed) :]]
+    def offering(ops: Ops, favour: Tensor, *arguments: Tensor) -> list[Tensor]:
+        logits, *changed = network(ops, *arguments)
+        offers = ops.top(logits + favour, count)
+        chances = ops.take(ops.reshape(ops.softmax(logits), (-1, vocabulary, 1)), offers)
+        return [offers, chances, *changed]
+
+    inputs = [Input((-1, width)) for width in (embedding.shape[1], *state_widths)]
+    compiled = compile_network(lambda: offering, [Input((vocabulary,)), *inputs], device)
+
+    def step(
+        tokens: np.ndarray, state: list[np.ndarray], favour: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+        rows = np.arange(len(tokens) + -len(tokens) % _ROWS_MULTIPLE) % len(tokens)
+        outputs = compiled(favour, embedding[tokens[rows]], *(part[rows] for part in state))
+        offers, chances, *changed = (output[: len(tokens)] for output in outputs)
+        return offers, np.log(chances[..., 0] + 1e-30), [*changed, *state[len(changed) :]]
 
     return step

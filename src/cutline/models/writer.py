@@ -84,7 +84,8 @@ class Writer:
     def write(
         self, vectors: np.ndarray, beam: Beam, device: Device, guide: Guide | None = None
     ) -> list[list[Hypothesis]]:
-        return beam_search(self._step(device), self._start(vectors), beam, guide)
+        step, state = self._step(device), self._start(vectors)
+        return beam_search(step, state, len(self.vocabulary), beam, guide)
 
     def _start(self, vectors: np.ndarray) -> list[np.ndarray]:
         """The hidden state, the cell, and what the picture adds to input, features and gate."""
@@ -118,4 +119,4 @@ class Writer:
         features = ops.gelu(ops.linear(hidden, w["features.weight"]) + to_features)
         meaning = ops.linear(features * ops.sigmoid(gate), w["meaning.weight"], w["meaning.bias"])
         logits = ops.linear(meaning, w["embedding.weight"], w["word_bias"])
-        return [ops.log_softmax(logits), hidden, cell]
+        return [logits, hidden, cell]

@@ -1,15 +1,17 @@
 """Run a network, written once against `Ops`, on OpenVINO or on torch."""
 
 from cutline.runtime.devices import Device, compile_network, resolve_device
-from cutline.runtime.ops import Compiled, Input, Network, Ops, Precision, Tensor
+from cutline.runtime.ops import ANY, Compiled, Input, Network, Ops, Precision, Span, Tensor
 
 __all__ = [
+    "ANY",
     "Compiled",
     "Device",
     "Input",
     "Network",
     "Ops",
     "Precision",
+    "Span",
     "Tensor",
     "compile_network",
     "resolve_device",

@@ -5,7 +5,6 @@ import functools
 import hashlib
 import os
 import threading
-import uuid
 import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -16,9 +15,11 @@ import openvino as ov
 import openvino.opset13 as op
 import platformdirs
 
-from cutline.runtime.ops import Input, Network, Precision, Tensor
+from cutline.formats.files import replacing
+from cutline.runtime.ops import ANY, Input, Network, Precision, Span, Tensor
 
 _VNNI = ("icelake", "alder", "sierra")  # NumKong's names for the int8 dot-product instructions
+_LEVELS_BELOW_0 = 20
 
 
 class GraphOps:
@@ -33,10 +34,33 @@ class GraphOps:
     def to_float(self, x: Tensor) -> Tensor:
         return op.convert(x, np.float32)
 
-    def linear(self, x: Tensor, weight: np.ndarray, bias: np.ndarray | None = None) -> Tensor:
-        matrix = self._compressed(weight) if self._precision == "int8" else self.constant(weight)
-        y = op.matmul(x, matrix, False, True)
+    def linear(
+        self, x: Tensor, weight: np.ndarray, bias: np.ndarray | None = None, span: Span = ANY
+    ) -> Tensor:
+        if self._precision == "int8" and span != ANY:
+            y = self._gridded(x, weight, *span)
+        elif self._precision == "int8":
+            y = op.matmul(x, self._compressed(weight), False, True)
+        else:
+            y = op.matmul(x, self.constant(weight), False, True)
         return y if bias is None else y + self.constant(bias)
+
+    def _gridded(self, x: Tensor, weight: np.ndarray, low: float, high: float) -> Tensor:
+        """With `x` on one grid of 256 levels. That is a third faster than measuring each group."""
+        if high == np.inf:  # each row is scaled to fit, and 0 falls on a level
+            fitting = -low * (255 / _LEVELS_BELOW_0 - 1)
+            largest = op.reduce_max(x, [-1], True)
+            scale = op.maximum(largest * self._number(1 / fitting), self._number(1))
+            return self._gridded(x * (self._number(1) / scale), weight, low, fitting) * scale
+        step = np.maximum(np.abs(weight).max(1, keepdims=True) / 127, 1e-12)
+        levels = np.rint(weight / step)
+        matrix = self.to_float(op.constant(levels.astype(np.int8)))
+        matrix = matrix * self.constant(step * (high - low) / 255)
+        gridded = op.fake_quantize(x, *map(self._number, (low, high, 0, 255)), 256)
+        return op.matmul(gridded, matrix, False, True) + self.constant(low * (levels * step).sum(1))
+
+    def _number(self, value: float) -> Tensor:
+        return self.constant(np.array([value]))
 
     def _compressed(self, weight: np.ndarray) -> Tensor:
         """The convert-subtract-multiply pattern that the CPU plugin runs as an int8 product."""
@@ -47,12 +71,16 @@ class GraphOps:
         levels, zero = (self.to_float(op.constant(a.astype(np.uint8))) for a in (levels, zero))
         return (levels - zero) * self.constant(step)
 
-    def layer_norm(self, x: Tensor, weight: np.ndarray, bias: np.ndarray, eps: float) -> Tensor:
-        normal = op.mvn(x, op.constant([-1]), True, eps, "inside_sqrt")
-        return normal * self.constant(weight) + self.constant(bias)
+    def matmul(self, a: Tensor, b: Tensor) -> Tensor:
+        return op.matmul(a, b, False, False)
 
-    def attention(self, query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-        return op.scaled_dot_product_attention(query, key, value)
+    def standardise(self, x: Tensor, eps: float) -> Tensor:
+        return op.mvn(x, op.constant([-1]), True, eps, "inside_sqrt")
+
+    def attention(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor = None) -> Tensor:
+        width = key.get_output_partial_shape(0)[3].get_length()
+        logits = op.matmul(query, key, False, True) * self._number(width**-0.5)
+        return self.matmul(op.softmax(logits if bias is None else logits + bias, 3), value)
 
     def gelu(self, x: Tensor) -> Tensor:
         return op.gelu(x, "tanh")
@@ -63,8 +91,29 @@ class GraphOps:
     def tanh(self, x: Tensor) -> Tensor:
         return op.tanh(x)
 
-    def log_softmax(self, x: Tensor) -> Tensor:
-        return op.log(op.softmax(x, -1) + self.constant(np.array([1e-30])))
+    def exp(self, x: Tensor) -> Tensor:
+        return op.exp(x)
+
+    def log(self, x: Tensor) -> Tensor:
+        return op.log(x)
+
+    def softmax(self, x: Tensor) -> Tensor:
+        return op.softmax(x, -1)
+
+    def sum(self, x: Tensor) -> Tensor:
+        return op.reduce_sum(x, [-1], True)
+
+    def min(self, x: Tensor) -> Tensor:
+        return op.reduce_min(x, [-1], True)
+
+    def where_less(self, a: Tensor, b: Tensor, x: Tensor, otherwise: float) -> Tensor:
+        return op.select(op.less(a, b), x, self._number(otherwise))
+
+    def top(self, x: Tensor, count: int) -> Tensor:
+        return op.topk(x, count, -1, "max", "value").output(1)
+
+    def take(self, x: Tensor, places: Tensor) -> Tensor:
+        return op.gather(x, places, 1, batch_dims=1)
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
         return op.reshape(x, list(shape), False)
@@ -107,6 +156,10 @@ class CompiledGraph:
             "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": "128",
         }
+        if precision == "float32" and numkong.get_capabilities().get("skylake"):
+            # With AVX-512, OpenVINO 2026.5 runs some float32 layers as convolutions. When several
+            # streams prepare those at once, one may give wrong results from then on.
+            config["NUM_STREAMS"] = "1"
         cache = _cache_file(cache_name, precision, inputs) if cache_name else None
         if cache and (kept := _intact(cache)) is not None:
             blob = ov.Tensor(kept, shared_memory=True)
@@ -114,7 +167,8 @@ class CompiledGraph:
             self._model = _core().import_model(blob, "CPU", config)
         else:
             parameters = [op.parameter(list(i.shape), np.dtype(i.dtype)) for i in inputs]
-            graph = ov.Model(list(build()(GraphOps(precision), *parameters)), parameters)
+            outputs = build()(GraphOps(precision), *parameters)
+            graph = ov.Model([op.result(output) for output in outputs], parameters)
             self._model = _core().compile_model(graph, "CPU", config)
             if cache:
                 _keep(cache, self._model.export_model().getbuffer())
@@ -149,12 +203,7 @@ def _intact(path: Path) -> np.ndarray | None:
 
 
 def _keep(path: Path, blob: memoryview) -> None:
-    partial = path.with_suffix(f".{uuid.uuid4().hex}.partial")
-    try:
+    with contextlib.suppress(OSError):  # a read-only or full disk costs the next run a few seconds
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
+        with replacing(path) as partial, partial.open("wb") as file:
             file.writelines([blob, _checksum(blob)])
-        partial.replace(path)
-    except OSError:  # a read-only or full disk costs the next run a few seconds, no more
-        with contextlib.suppress(OSError):
-            partial.unlink()
