@@ -44,7 +44,7 @@ def bank_records() -> Iterator[Record]:
 
 def train(coco: Path, work: Path, progress: Progress) -> Library:
     library = Library.open(work / "coco.cutline", create=True)
-    if "auto" not in library.info()["trained"]:
+    if "auto" not in library.trained:
         library.learn(*(coco / name for name in SOURCES), progress=progress)
         print(library.train(progress=progress, **RECIPE))
     return library

@@ -1,21 +1,24 @@
 """Pictures in, captions out."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, Self
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from cutline.encoders import Picture, batches, encode_pictures, ordered_map
+from cutline.encoders import Picture, batches, encode_pictures, ordered_map, unit
 from cutline.errors import CutlineError, ImageError
 from cutline.formats import ImageInput
 from cutline.library import Library, StrPath
 from cutline.methods import Batch, Caption, Settings, caption_batch, check, find_method
 from cutline.store.starter import starter_for
 
-_BATCH = 16  # pictures that are searched for and written together; the first few go sooner
+_BATCH = 16
+_FIRST_BATCH = 2  # so that the first results come soon
 
 
 @functools.cache
@@ -30,6 +33,7 @@ class Captioner:
         self.library, self.method = library, find_method(method)
         self.settings = settings or Settings()
         check(self.method, self.settings)
+        self._rehearsed = False
 
     @classmethod
     def load(
@@ -53,6 +57,11 @@ class Captioner:
         captioner.caption_encoded([])  # an unusable library fails here, before any picture is read
         return captioner
 
+    @property
+    def batch_size(self) -> int:
+        """How many pictures are searched for and written about together."""
+        return max(_BATCH, self.library.encoder.batch_size)
+
     def caption(self, image: ImageInput) -> Caption:
         """Caption a path, bytes, PIL image or array. Raises `ImageError` if it cannot be read."""
         [result] = self.caption_many([image])
@@ -62,9 +71,25 @@ class Captioner:
 
     def caption_many(self, images: Iterable[ImageInput]) -> Iterator[Caption | ImageError]:
         """Results in order, as they are ready. An unreadable image gives its error."""
-        encoded, size = self.encode(images), max(_BATCH, self.library.encoder.batch_size)
-        for batch in chain(_first(encoded, 2), batches(encoded, size)):
+        if self.library.device == "cuda" and isinstance(images, Sized):
+            from cutline import workers
+
+            if (processes := workers.processes_for(self.library, len(images))) > 1:
+                yield from workers.caption_many(self, images, processes)
+                return
+        encoded = self.encode(images)
+        with ThreadPoolExecutor(1) as meanwhile:
+            if not self._rehearsed:
+                meanwhile.submit(self._rehearse)
+            first = list(islice(encoded, _FIRST_BATCH))
+        for batch in chain([first], batches(encoded, self.batch_size)):
             yield from self.caption_read(batch)
+
+    def _rehearse(self) -> None:
+        """Load the fitted parts while the encoder loads. A fault shows again on a real picture."""
+        self._rehearsed = True
+        if dimensions := self.library.store.db.get("dimensions"):
+            self.caption_encoded([Picture(unit(np.ones(dimensions)))])
 
     def caption_read(self, batch: Sequence[Picture | ImageError]) -> list[Caption | ImageError]:
         """`caption_encoded`, with each unreadable picture's error left in its place."""
@@ -93,8 +118,3 @@ class Captioner:
         with _thread_pools().limit(limits=1, user_api="blas"):
             batch = Batch(view, pictures, self.settings, library.device, starter)
             return caption_batch(batch, self.method)
-
-
-def _first(items: Iterator[Any], count: int) -> Iterator[list[Any]]:
-    if batch := next(batches(items, count), None):
-        yield batch

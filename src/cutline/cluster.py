@@ -5,32 +5,26 @@ the one process that writes. A batch that is lost with its worker is simply comp
 """
 
 import functools
-import os
-import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from cutline import workers
 from cutline.captioner import Captioner
-from cutline.encoders import batches, encode_pictures, load_encoder
 from cutline.errors import CutlineError, ImageError, require
 from cutline.formats import ImageInput
 from cutline.library import Library
-from cutline.methods import Caption, Settings
-from cutline.store import Store
+from cutline.methods import Caption
 from cutline.store.export import temporary_snapshot
-from cutline.store.ingest import Job, Spread, encode_job
-from cutline.store.starter import STARTER
+from cutline.store.ingest import Job, Spread
 
 T = TypeVar("T")
 R = TypeVar("R")
-_BATCH = 16
 _BATCHES_PER_THREAD = 2  # in flight: one running, one waiting
 _CONNECT_S = 10
 _WITHOUT_WORKERS_S = 120
-_loading = threading.Lock()  # a worker's threads share one model and one library
 
 
 def caption_many(
@@ -41,21 +35,18 @@ def caption_many(
     captioner.caption_encoded([])  # fits a library that never was, so that no worker has to
     with ExitStack() as stack:
         client = stack.enter_context(_connected(address))
-        folder = None if library.path == STARTER else library.path
+        folder = library.path
         if library.store.db.writable:
             folder = stack.enter_context(temporary_snapshot(library.store))
         stack.callback(_release, client)
-        work = functools.partial(
-            _caption, folder, device, captioner.method.name, captioner.settings
-        )
-        size = max(_BATCH, library.encoder.batch_size)
-        for results in _ordered_map(client, work, batches(map(_absolute, images), size)):
+        work = workers.captioning(captioner, folder, device)
+        for results in _ordered_map(client, work, workers.parcels(captioner, images)):
             yield from results
 
 
 def spread_learning(address: str, library: Library, device: str = "auto") -> Spread:
     """A `spread` for `library.learn`: the workers encode, and this process alone writes."""
-    work = functools.partial(_encode, library.store.encoder, device)
+    work = functools.partial(workers.encode, library.store.encoder, device)
 
     def spread(jobs: Iterable[Job]) -> Iterator[Job]:
         with _connected(address) as client:
@@ -125,41 +116,7 @@ def _result(client: Any, future: Any) -> Any:
     return future.result()
 
 
-def _absolute(image: ImageInput) -> ImageInput:
-    return Path(image).absolute() if isinstance(image, str | os.PathLike) else image
-
-
 def _release(client: Any) -> None:
     """Workers let go of the snapshot, so that it can be deleted. They keep the model."""
     with suppress(OSError):
-        client.run(_close_libraries, on_error="ignore")
-
-
-def _close_libraries() -> None:
-    _library.cache_clear()
-
-
-@functools.lru_cache(maxsize=4)
-def _library(folder: Path | None, device: str) -> Library:
-    if folder is None:
-        return Library.starter(device)
-    if not folder.is_dir():
-        raise CutlineError(f"a worker cannot see {folder}; keep the library on a shared disk")
-    return Library(Store(folder, read_only=True), device)
-
-
-def _caption(
-    folder: Path | None, device: str, method: str, settings: Settings, images: Sequence[ImageInput]
-) -> list[Caption | ImageError]:
-    with _loading:
-        captioner = Captioner(_library(folder, device), method, settings)
-        encoder = captioner.library.encoder
-        _ = encoder.workers  # compiles the model
-    return captioner.caption_read(encode_pictures(encoder, images))
-
-
-def _encode(encoder_name: str, device: str, job: Job) -> Job:
-    with _loading:
-        encoder = load_encoder(encoder_name, device)
-        _ = encoder.workers
-    return encode_job(encoder, job)
+        client.run(workers.close_libraries, on_error="ignore")

@@ -82,6 +82,11 @@ class Library:
     def encoder(self) -> Encoder:
         return self._encoder or load_encoder(self.store.encoder, self.device)
 
+    @property
+    def is_portable(self) -> bool:
+        """Whether another process gets the same library, encoder and all, from its folder."""
+        return self._encoder is None
+
     def learn(
         self,
         *sources: StrPath,
@@ -235,6 +240,12 @@ class Library:
         if not self:
             raise LibraryError(f"the library {self.path} is empty; fill it with cutline learn")
 
+    @property
+    def trained(self) -> list[str]:
+        """The methods that `train` has made models for."""
+        parts = self.store.view().parts
+        return [method for part, method in TRAINED_PARTS.items() if part in parts]
+
     def info(self) -> dict[str, Any]:
         view = self.store.view()
         judge, language = view.part(Judge), view.part(Language)
@@ -244,7 +255,7 @@ class Library:
             "encoder": self.store.encoder,
             **self.store.counts(),
             "fitted_captions": language.captions if language else 0,
-            "trained": [method for part, method in TRAINED_PARTS.items() if part in view.parts],
+            "trained": self.trained,
             "weights": (judge or Judge()).weights,
             "bytes": sum(file.stat().st_size for file in self.path.rglob("*.*") if file.is_file()),
         }

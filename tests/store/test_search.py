@@ -11,6 +11,7 @@ from cutline.store import search
 from cutline.store.search import Index, block, from_blob, to_blob
 
 
+@pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
 @given(
     seed=st.integers(0, 2**32 - 1),
     size=st.integers(1, 400),
@@ -19,7 +20,8 @@ from cutline.store.search import Index, block, from_blob, to_blob
     chunk=st.sampled_from([7, 64, 1000]),
     count=st.sampled_from([1, 5, 60, 500]),
 )
-def test_search_equals_brute_force(seed, size, distinct, hidden_share, chunk, count):
+def test_search_equals_brute_force(device, seed, size, distinct, hidden_share, chunk, count):
+    scanner = search if device == "cpu" else pytest.importorskip("cutline.runtime.torch_backend")
     random = np.random.default_rng(seed)
     rows = random.integers(-127, 128, (distinct, 24), np.int8)[random.integers(0, distinct, size)]
     ids = np.cumsum(random.integers(1, 4, size))
@@ -29,8 +31,8 @@ def test_search_equals_brute_force(seed, size, distinct, hidden_share, chunk, co
     index = Index(tuple(part for part in parts if len(part)))
     index = index.without(ids[hidden][::2].tolist()).without(ids[hidden][1::2].tolist())
     queries = unit(random.normal(size=(3, 24)))
-    with mock.patch.object(search, "_CHUNK_ROWS", chunk):
-        results = index.search(queries, count)
+    with mock.patch.object(scanner, "_CHUNK_ROWS", chunk):
+        results = index.search(queries, count, device)
 
     assert len(index) == (~hidden).sum()
     for query, (found, cosines) in zip(queries, results, strict=True):

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
@@ -49,11 +49,11 @@ def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
 
 
 def ordered_map(
-    function: Callable[[T], R], items: Iterable[T], workers: int, ahead: int
+    function: Callable[[T], R], items: Iterable[T], workers: int | Executor, ahead: int
 ) -> Iterator[R]:
-    """`map` on threads, reading at most `ahead` items beyond the result that is due."""
+    """`map` on so many threads or on a pool, reading at most `ahead` items beyond what is due."""
     pending: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers) if isinstance(workers, int) else workers
     try:
         for item in items:
             pending.append(pool.submit(function, item))
@@ -62,4 +62,6 @@ def ordered_map(
         while pending:
             yield pending.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        for future in pending:
+            future.cancel()
+        pool.shutdown()

@@ -24,7 +24,6 @@ from cutline.store.starter import starter_for
 
 DEFAULT_METHODS = ("auto", "reuse", "consensus", "mcdm", "nearest")
 DEFAULT_HOLD_OUT = 0.2
-_BATCH = 16  # as when captioning, so that the speeds compare
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +109,7 @@ def evaluate(
     else:
         read = options or ReadOptions()
         cases, encoding_s = read_cases(Path(source), read, library, report, progress)
-    notes = [f"Passed over {count:,}: {why}." for why, count in (+report.passed_over).items()]
+    notes = report.passed_over_lines()
     leaks = find_leaks(library.store, cases)
     with without(library, leaks, notes, progress) as fair:
         if not (runnable := _runnable(methods, fair)):
@@ -148,7 +147,7 @@ def _run(
     captioner.caption_encoded([cases[0].picture])  # loading parts is no part of the speed
     texts: dict[Id, str] = {}
     flagged, started = 0, time.perf_counter()
-    for batch in batches(cases, _BATCH):
+    for batch in batches(cases, captioner.batch_size):
         captions = captioner.caption_encoded([case.picture for case in batch])
         texts |= {case.id: caption.text for case, caption in zip(batch, captions, strict=True)}
         flagged += sum(bool(caption.needs_review) for caption in captions)

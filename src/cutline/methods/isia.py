@@ -106,7 +106,9 @@ def nearest_images(batch: Batch) -> list[Nearest | None]:
     scaled = batch.settings.isia_scaled
     sought = _nearest_when_scaled(view, batch.vectors, features) if scaled else batch.vectors
     results: list[Nearest | None] = []
-    for vector, hits in zip(batch.vectors, view.similar_images(sought, 1), strict=True):
+    for vector, hits in zip(
+        batch.vectors, view.similar_images(sought, 1, batch.device), strict=True
+    ):
         if not hits:  # it was forgotten a moment ago
             results.append(None)
             continue

@@ -69,11 +69,11 @@ class Batch:
 def _similar_images(batch: Batch) -> list[list[Hit]]:
     s = batch.settings
     count = max(s.max_neighbours, s.min_neighbours, s.density_neighbours, s.consensus_neighbours)
-    return batch.view.similar_images(batch.vectors, count)
+    return batch.view.similar_images(batch.vectors, count, batch.device)
 
 
 def _similar_captions(batch: Batch) -> list[list[Hit]]:
-    return batch.view.similar_captions(batch.vectors, batch.settings.searched)
+    return batch.view.similar_captions(batch.vectors, batch.settings.searched, batch.device)
 
 
 def _detected(batch: Batch) -> list[np.ndarray]:

@@ -79,7 +79,8 @@ def doubt(query: Query, written: list[Candidate]) -> float:
 
 def starter_likeness(batch: Batch) -> list[float]:
     assert batch.starter
-    return [float(cosines[0]) for _, cosines in batch.starter.captions.search(batch.vectors, 1)]
+    found = batch.starter.captions.search(batch.vectors, 1, batch.device)
+    return [float(cosines[0]) for _, cosines in found]
 
 
 def gap(query: Query) -> float:

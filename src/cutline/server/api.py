@@ -9,7 +9,6 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from cutline.formats.tables import as_cell
-from cutline.library import TRAINED_PARTS
 from cutline.methods import Caption
 from cutline.server.engine import Engine
 from cutline.server.refusals import Refusal
@@ -83,12 +82,11 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
     @router.get("/api/library")
     def library() -> dict[str, Any]:
         """Where the library is, and what it holds."""
-        parts = store.view().parts
         return {
             "path": str(store.folder),
             "name": store.folder.name,
             "writable": store.db.writable,
-            "trained": [method for part, method in TRAINED_PARTS.items() if part in parts],
+            "trained": teacher.library.trained,
             **store.counts(),
         }
 

@@ -14,7 +14,6 @@ from cutline.formats import ImageInput
 from cutline.methods import Caption
 from cutline.server.refusals import Refusal
 
-_BATCH = 16
 _PATIENCE_S = 0.25  # the longest that an encoded picture waits for others to be decided with
 
 
@@ -34,7 +33,7 @@ class Engine:
 
     def __init__(self, captioner: Captioner, max_queued: int = 64) -> None:
         self.captioner, self._encoder = captioner, captioner.library.encoder
-        self.batch_size = max(_BATCH, self._encoder.batch_size)
+        self.batch_size = captioner.batch_size
         self._max_queued = max_queued
         self._changed = threading.Condition()
         self._unencoded: deque[_Job] = deque()

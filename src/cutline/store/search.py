@@ -1,8 +1,9 @@
 """Exact nearest-neighbour search over int8 rows, which may be mapped from disk."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numkong
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from cutline.encoders import unit
 from cutline.errors import LibraryError
 from cutline.models.packing import quantise
+from cutline.runtime import Device
 
 LABELS = np.dtype([("id", np.int64), ("example", np.int64), ("scale", np.float32)])
 _CHUNK_ROWS = 16_384  # a chunk's scores stay in the processor's cache
@@ -24,6 +26,7 @@ class Block:
     rows: np.ndarray  # int8 [n, dimensions]
     labels: np.ndarray  # LABELS [n]
     hidden: np.ndarray | None = None  # places in `rows`, sorted
+    _resident: dict[Device, Any] = field(default_factory=dict)  # shared with `without`'s copies
 
     def without(self, examples: Collection[int]) -> "Block":
         if not len(examples):
@@ -43,14 +46,25 @@ class Block:
     def vectors(self, places: np.ndarray) -> np.ndarray:
         return self.rows[places] * self.labels["scale"][places, None]
 
-    def shortlist(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
+    def shortlist(self, queries: np.ndarray, count: int, device: Device) -> list[np.ndarray]:
         """For each query, the places of its `count` best rows by int8 products."""
         if (held := self.rows.shape[1]) != queries.shape[1]:
             raise LibraryError(
                 f"the library holds {held:,}-number vectors, but its encoder makes "
                 f"{queries.shape[1]:,}; start a new library with the encoder that made them"
             )
-        packed = numkong.dots_pack(quantise(queries)[0], dtype="int8")
+        queries = quantise(queries)[0]
+        if device == "cpu":
+            return self._scan(queries, count)
+        if device not in self._resident:
+            from cutline.runtime.torch_backend import ResidentRows
+
+            where = device.removeprefix("torch-")
+            self._resident[device] = ResidentRows(self.rows, self.labels["scale"], where)
+        return list(self._resident[device].best(queries, min(count, len(self)), self.hidden))
+
+    def _scan(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
+        packed = numkong.dots_pack(queries, dtype="int8")
         floor = np.full(len(queries), -np.inf, np.float32)
         found = []
         for start in range(0, len(self.rows), _CHUNK_ROWS):
@@ -91,11 +105,15 @@ class Index:
     def without(self, examples: Collection[int]) -> "Index":
         return Index(tuple(part.without(examples) for part in self.blocks))
 
-    def search(self, queries: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    def search(
+        self, queries: np.ndarray, count: int, device: Device = "cpu"
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each unit query, ids and cosines, best first. Of equal rows the older leads."""
         if not len(queries):
             return []
-        shortlists = [(b, b.shortlist(queries, count + _SPARE)) for b in self.blocks if len(b)]
+        shortlists = [
+            (b, b.shortlist(queries, count + _SPARE, device)) for b in self.blocks if len(b)
+        ]
         if not shortlists:
             return [(np.zeros(0, np.int64), np.zeros(0, np.float32))] * len(queries)
         results = []

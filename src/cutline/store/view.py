@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cutline.encoders import Picture, pixels
+from cutline.runtime import Device
 from cutline.store import matrices
 from cutline.store.database import AMONG, Database, listed
 from cutline.store.parts import Parts, StoredPart
@@ -72,9 +73,11 @@ class View:
             self, images=self.images.without(examples), captions=self.captions.without(examples)
         )
 
-    def similar_images(self, vectors: np.ndarray, count: int) -> list[list[Hit]]:
+    def similar_images(
+        self, vectors: np.ndarray, count: int, device: Device = "cpu"
+    ) -> list[list[Hit]]:
         """For each vector, the nearest images with all their captions."""
-        results = self.images.search(vectors, count)
+        results = self.images.search(vectors, count, device)
         rows = self.db.run(
             f"""SELECT example, key, pixel_hash, grouping, captions.id, text FROM captions
             JOIN examples ON examples.id = example WHERE example {AMONG} ORDER BY captions.id""",
@@ -92,9 +95,11 @@ class View:
             for ids, cosines in results
         ]
 
-    def similar_captions(self, vectors: np.ndarray, count: int) -> list[list[Hit]]:
+    def similar_captions(
+        self, vectors: np.ndarray, count: int, device: Device = "cpu"
+    ) -> list[list[Hit]]:
         """For each image vector, the captions whose text vectors lie nearest, one to a hit."""
-        results = self.captions.search(vectors, count)
+        results = self.captions.search(vectors, count, device)
         rows = self.db.run(
             f"""SELECT captions.id, example, key, text, grouping FROM captions
             JOIN examples ON examples.id = example WHERE captions.id {AMONG}""",
