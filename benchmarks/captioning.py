@@ -1,6 +1,6 @@
 """From JPEG files to text: speed, start-up and memory, beside SmolVLM-256M-Instruct.
 
-    python benchmarks/captioning.py ../shared/data [--library DIR] [--count 200] [--only PART...]
+    python benchmarks/captioning.py ../shared/data [--library DIR] [--count 600] [--only PART...]
 
 The 640-pixel files are COCO originals, then pictures of coco/val enlarged to that size. The
 12-megapixel ones are the same pictures enlarged, with grain added so that they weigh what a
@@ -12,11 +12,12 @@ import json
 import shutil
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import peer
-from measure import command, isolated, print_setting, print_table, seconds
+from measure import command, in_turns, isolated, print_setting, print_table, seconds
 from PIL import Image
 
 from cutline import Captioner, CutlineError, Library
@@ -56,31 +57,38 @@ def large_jpegs(files, folder):
     return sorted(folder.iterdir())
 
 
-def cutline_rate(library, files):
-    captioner = Captioner.load(library, device="cpu")
+def cutline_rate(library, device, files):
+    captioner = Captioner.load(library, device=device)
     list(captioner.caption_many(files[:4]))
     return len(files) / seconds(lambda: [c.text for c in captioner.caption_many(files)])
 
 
 def peer_rate(files):
-    caption = peer.load()
+    caption = peer.load(compiled=bool(shutil.which("g++")))
     list(caption(files[:1]))
     return len(files) / seconds(lambda: list(caption(files)))
 
 
 def caption_command(options, *paths):
     library = ["--library", options.library] if options.library else []
-    return command(*CUTLINE, "caption", *paths, *library, "--device", "cpu", "--format", "jsonl")
+    return command(*CUTLINE, "caption", *paths, *library, "--device", options.device)
 
 
 def throughput(options, files, scratch):
-    large = large_jpegs(files[: max(len(files) // 3, 1)], scratch / "large")
-    results = {"Peer, 640 pixels": isolated(peer_rate, files[: options.peer_count])}
+    large = large_jpegs(files[: max(len(files) // 4, 1)], scratch / "large")
     megabytes = np.mean([file.stat().st_size for file in large]) / 1e6
-    for size, some in {"640 pixels": files, f"12 megapixels, {megabytes:.1f} MB": large}.items():
-        results[f"Python, {size}"] = isolated(cutline_rate, options.library, some)
+
+    def by_command(some):
         taken, peak_mb = caption_command(options, some[0].parent)
-        results[f"Command, {len(some)} files of {size}"] = len(some) / taken, peak_mb
+        return len(some) / taken, peak_mb
+
+    runs = {"Peer, 640 pixels": partial(isolated, peer_rate, files[: options.peer_count])}
+    for size, some in {"640 pixels": files, f"12 megapixels, {megabytes:.1f} MB": large}.items():
+        runs[f"Python, {size}"] = partial(
+            isolated, cutline_rate, options.library, options.device, some
+        )
+        runs[f"Command, {len(some)} files of {size}"] = partial(by_command, some)
+    results = in_turns(runs, options.rounds)
     theirs, ours = results["Peer, 640 pixels"][0], results["Python, 640 pixels"][0]
     print_table(
         ["Files to text", "Images a second", "Times the peer", "Of Python at 640", "Peak MB"],
@@ -131,26 +139,32 @@ def start(options, files, _):
     }
     rows = []
     for name, runs in pairs.items():
-        (ours, peak_mb), (theirs, _) = (min(run() for _ in range(options.repeats)) for run in runs)
+        (ours, peak_mb), (theirs, _) = in_turns(dict(enumerate(runs)), options.rounds).values()
         rows.append(
             [name, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.2f}", f"{peak_mb:,.0f}"]
         )
-    best = f"A new process, best of {options.repeats}"
-    print_table([best, "Cutline, seconds", "The other", "Times as fast", "Peak MB"], rows)
+    print_table(
+        ["A new process", "Cutline, seconds", "The other", "Times as fast", "Peak MB"], rows
+    )
 
 
 def learning_seconds(files, folder):
     with Library.open(folder, create=True, device="cpu") as library:
         encode = Captioner(library).encode
         list(encode(files[:4]))
-        library.encoder.encode_text(["warm"])
+        library.encoder.encode_text(["A picture.", "A picture " * 20])
         bare = seconds(lambda: list(encode(files)))
         taking = seconds(lambda: library.learn(files[0].parent, refit=False))
         return bare, taking, taking + seconds(library.refit)
 
 
-def learning(_, files, scratch):
-    spans, peak_mb = isolated(learning_seconds, files, scratch / "learnt.cutline")
+def learning(options, files, scratch):
+    def once():
+        shutil.rmtree(scratch / "learnt.cutline", ignore_errors=True)
+        (bare, *others), peak_mb = isolated(learning_seconds, files, scratch / "learnt.cutline")
+        return bare / others[-1], (bare, *others), peak_mb
+
+    _, spans, peak_mb = in_turns({"learn": once}, options.rounds)["learn"]
     names = "The bare encoder", "learn, before fitting", "learn, with fitting"
     print_table(
         [f"{len(files)} files, peak {peak_mb:,.0f} MB", "Images a second", "Of the bare encoder"],
@@ -166,9 +180,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--library", type=Path, help="by default the starter")
-    parser.add_argument("--count", type=int, default=200, help="files; a third as many large ones")
-    parser.add_argument("--peer-count", type=int, default=24)
-    parser.add_argument("--repeats", type=int, default=2, help="of each start")
+    parser.add_argument("--count", type=int, default=600, help="files; a quarter as many large")
+    parser.add_argument("--device", default="cpu", help="for cuda, give a --count of 50000")
+    parser.add_argument("--peer-count", type=int, default=16)
+    parser.add_argument("--rounds", type=int, default=3, help="the median is shown")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     print_setting("torch", "transformers")

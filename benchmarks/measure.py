@@ -60,6 +60,12 @@ def seconds(work, repeats=1) -> float:
     return sorted(spans)[repeats // 2]
 
 
+def in_turns(runs, rounds) -> dict[str, Measured]:
+    """Each run's median value. They take turns, since a shared machine's speed drifts."""
+    results = [{name: run() for name, run in runs.items()} for _ in range(rounds)]
+    return {name: sorted(result[name] for result in results)[rounds // 2] for name in runs}
+
+
 def print_setting(*packages) -> None:
     import openvino
 

@@ -2,26 +2,32 @@
 
     python benchmarks/peer.py PICTURE_OR_FOLDER... > captions.json
 
-bfloat16, batches of 8, no image splitting, greedy, and stopped at the end of the first sentence.
+bfloat16, no image splitting, greedy, and stopped at the end of the first sentence. It writes in
+batches of 16, but sees one picture at a time, which keeps the work in the processor's cache.
 """
 
 import json
 import os
 import sys
+from itertools import repeat
 from pathlib import Path
 
 from PIL import Image
 
 MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 PROMPT = "Write a short caption for this image."
-BATCH = 8
+BATCH = 16
 
 
-def load():
-    """A function from a list of files to their captions, which it yields as they are made."""
+def load(compiled=False):
+    """A function from a list of files to their captions, which it yields as they are made.
+
+    Compiling needs a C++ compiler, and pays only after some hundreds of pictures.
+    """
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import torch
     from transformers import AutoModelForImageTextToText, AutoProcessor
+    from transformers.modeling_outputs import BaseModelOutput
 
     def fetched(kind, **options):
         try:  # once it is cached, no time goes on asking the hub
@@ -31,6 +37,20 @@ def load():
 
     processor = fetched(AutoProcessor, do_image_splitting=False, size={"longest_edge": 512})
     model = fetched(AutoModelForImageTextToText, dtype=torch.bfloat16)
+    encoder = model.model.vision_model.encoder
+    for layer in encoder.layers if compiled else ():
+        layer.compile()
+    see = encoder.forward
+
+    def see_singly(inputs_embeds, attention_mask=None):
+        masks = repeat(None) if attention_mask is None else attention_mask.split(1)
+        seen = [
+            see(x, attention_mask=m).last_hidden_state
+            for x, m in zip(inputs_embeds.split(1), masks, strict=False)
+        ]
+        return BaseModelOutput(torch.cat(seen))
+
+    encoder.forward = see_singly
     tokenizer = processor.tokenizer
     tokenizer.padding_side = "left"
     stops = [id for token, id in tokenizer.get_vocab().items() if token.endswith((".", '."', "!"))]

@@ -1,7 +1,7 @@
 """Measure `auto` and `reuse`: python benchmarks/quality.py ../shared/data WORK_FOLDER [PART...]
 
-Parts: coco, starter, flickr, facts. The coco part uses the trained library that
-training/starter.py leaves in WORK_FOLDER; the others build theirs there.
+Parts: coco, starter, flickr, facts, shortcuts. The coco part uses the trained library that
+training/starter.py leaves in WORK_FOLDER; flickr and facts build theirs there.
 """
 
 import argparse
@@ -17,10 +17,12 @@ from sklearn.metrics import roc_auc_score
 
 from cutline import Caption, Captioner, Library, score_captions
 from cutline.encoders import batches
+from cutline.encoders.siglip import Siglip
 from cutline.evaluation.cases import Case, read_cases
 from cutline.fitting.corpus import quiet
 from cutline.formats import ReadOptions, Record, Report, read_captions, read_examples
 from cutline.methods.trust import is_right
+from cutline.metrics import compare
 from cutline.text.words import words
 
 # COCO's 80 objects, each with the other words that people use for it.
@@ -175,8 +177,26 @@ def facts(data: Path, work: Path) -> None:
             print(f"salted, {stage}, {method}: {leaks} of {len(said)} carry an invented fact")
 
 
+def shortcuts(data: Path, _: Path) -> None:
+    """What int8 and merging cost the starter, on pictures of no test split."""
+    whole = Library(Library.starter().store, "cpu", Siglip("cpu", "bfloat16", merge=False))
+    for name in ("coco/val.json", "flickr8k/train.token.txt"):
+        scores = []
+        for library in (Library.starter(), whole):
+            cases = read_cases(data / name, ReadOptions(), library, Report(), quiet)[0]
+            found = zip(cases, captions(library, cases, "auto"), strict=True)
+            texts = {case.id: caption.text for case, caption in found}
+            scores.append(score_captions(texts, {case.id: case.references for case in cases}))
+        change = compare(*scores)["cider"]
+        (ours, theirs), (low, high) = (s.values["cider"] for s in scores), change.interval
+        print(
+            f"{name}: CIDEr {ours:.1f}, against {theirs:.1f} unmerged in bfloat16: "
+            f"{change.value:+.1f} ({low:+.1f} to {high:+.1f})"
+        )
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coco, starter, flickr, facts)}
+    parts = {part.__name__: part for part in (coco, starter, flickr, facts, shortcuts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)

@@ -16,6 +16,7 @@ def commands(data, library):
     return {
         "encoder": [data],
         "captioning": [data, *chosen],
+        "features": [data],
         "scale": [data, *chosen],
         "scoring": [data],
         "serving": ["throughput", data / "coco/val", *chosen],
