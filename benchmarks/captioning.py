@@ -110,7 +110,9 @@ def stage_seconds(library, files):
             work(pictures[:2])
         except CutlineError:  # this library lacks what the method needs
             continue
-        spans[name] = seconds(lambda work=work: list(map(work, batches(pictures, 16))))
+        spans[name] = seconds(
+            lambda work=work: list(map(work, batches(pictures, opened.batch_size)))
+        )
     return encoding, spans
 
 

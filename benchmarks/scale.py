@@ -88,8 +88,8 @@ def searching(folder, queries, files):
     found = [ids for ids, _ in view.images.search(queries, _TOP)]
     spans = {}
     for name, size, indexes in (
-        ("images, in batches of 16", 16, [view.images]),
-        ("images and captions, in batches of 16", 16, [view.images, view.captions]),
+        ("images, in batches", captioner.batch_size, [view.images]),
+        ("images and captions, in batches", captioner.batch_size, [view.images, view.captions]),
         ("images, one query", 1, [view.images]),
     ):
         groups = list(map(np.stack, batches(queries, size)))[:2]
@@ -110,7 +110,7 @@ def main():
     parser.add_argument("--library", type=Path, help="in place of the starter")
     parser.add_argument("--medium", type=int, default=100_000)
     parser.add_argument("--large", type=int, default=1_000_000)
-    parser.add_argument("--queries", type=int, default=48, help="pictures of coco/val; 7 or more")
+    parser.add_argument("--queries", type=int, default=64, help="pictures of coco/val; 7 or more")
     options = parser.parse_args()
     files = sorted((options.data / "coco/val").iterdir())[: options.queries]
     print_setting("numkong", "numpy")

@@ -66,14 +66,14 @@ def serving(library, scratch):
 
 
 def rate(times):
-    """Pictures a second, leaving out start-up and the first 18 results (two batches of the CLI)."""
-    return (len(times) - 18) / (times[-1] - times[17])
+    """Pictures a second, leaving out start-up and the first 34 results (two batches of the CLI)."""
+    return (len(times) - 34) / (times[-1] - times[33])
 
 
 def throughput(folder, count, library, scratch):
     images = list(islice(find_images([folder], Report()), count))
-    if len(images) < 2 * CLIENTS + 2:
-        sys.exit(f"{len(images)} pictures are too few; give {2 * CLIENTS + 2} or more")
+    if len(images) < 4 * CLIENTS:
+        sys.exit(f"{len(images)} pictures are too few; give {4 * CLIENTS} or more")
     command = [*CUTLINE, "caption", *images, "--format", "jsonl"]
     command += ["--library", library] if library else []
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as cli:

@@ -17,7 +17,7 @@ from cutline.library import Library, StrPath
 from cutline.methods import Batch, Caption, Settings, caption_batch, check, find_method
 from cutline.store.starter import starter_for
 
-_BATCH = 16
+_BATCH = 32
 _FIRST_BATCH = 2  # so that the first results come soon
 
 

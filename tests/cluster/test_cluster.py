@@ -114,12 +114,12 @@ def test_learn_equals_a_local_run(dask, run, library, tmp_path):
 
 def test_work_in_flight_is_bounded_and_the_library_holds_still(dask, library, tmp_path):
     picture, read = new_pictures(tmp_path / "new", 1)[0], []
-    images = (read.append(n) or picture for n in range(200))
+    images = (read.append(n) or picture for n in range(400))
     results = cluster.caption_many(dask.address, Captioner.load(library, "nearest"), images)
     first = next(results)
-    assert len(read) <= 2 * 4 * 16  # two batches for each of four threads
+    assert len(read) <= 2 * 4 * 32  # two batches for each of four threads
     library.add(picture, "Added since.")
-    assert [result.text for result in results] == [first.text] * 199
+    assert [result.text for result in results] == [first.text] * 399
 
 
 @pytest.mark.parametrize("job", ["caption", "learn"])

@@ -110,4 +110,6 @@ class Siglip:
             batch = 1 if self.batch_size == 1 else -1
             argument = Input((batch, self.side_px, self.side_px, 3), "uint8")
         cache_name = f"siglip2-{side}-{'merged' if merge else 'whole'}-{_GRAPH_VERSION}"
-        return compile_network(build, [argument], self._device, self._precision, cache_name)
+        return compile_network(
+            build, [argument], self._device, self._precision, cache_name, rough=True
+        )

@@ -11,7 +11,7 @@ from cutline.runtime import ANY, Network, Ops, Span, Tensor
 WIDTH, HEADS, LAYERS = 768, 12, 12
 SIDE_PX, PATCH_PX, TEXT_TOKENS = 224, 16, 64
 # How many tokens are left after a layer's attention: of a picture's 196, and of a short text's 64.
-KEPT_PATCHES = {3: 186, 4: 171, 5: 161, 9: 126, 10: 102}
+KEPT_PATCHES = {3: 188, 4: 172, 5: 164, 9: 128, 10: 104}
 KEPT_TEXT, SHORT_TEXT_TOKENS = {1: 40}, 20
 FIRST_ROTATED = 1  # the layer before reads faint numbers with huge gains, which rotating would blur
 MLP_PARTS = 2  # each part's activations get an int8 scale of their own

@@ -41,15 +41,17 @@ def compile_network(
     device: Device,
     precision: Precision | None = None,
     cache_name: str | None = None,
+    rough: bool = False,
 ) -> Compiled:
     """Compile `build()`, by default at the device's fastest accurate precision.
 
-    With a `cache_name` the CPU's result is kept on disk, and `build` is not called again.
+    With a `cache_name` the CPU's result is kept on disk, and `build` is not called again. With
+    `rough`, what lies between int8 products may be bfloat16.
     """
     if device == "cpu":
         from cutline.runtime.openvino_backend import CompiledGraph
 
-        return CompiledGraph(build, inputs, precision, cache_name)
+        return CompiledGraph(build, inputs, precision, cache_name, rough)
     require("torch", "torch", "Running on torch")
     from cutline.runtime.torch_backend import EagerNetwork
 

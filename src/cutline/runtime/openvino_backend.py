@@ -135,8 +135,11 @@ def fastest_precision() -> Precision:
     capabilities = numkong.get_capabilities()
     if any(capabilities.get(name) for name in _VNNI):
         return "int8"
-    native = _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return "bfloat16" if "BF16" in native else "float32"
+    return "bfloat16" if _has_bfloat16() else "float32"
+
+
+def _has_bfloat16() -> bool:
+    return "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
 
 
 class CompiledGraph:
@@ -148,12 +151,14 @@ class CompiledGraph:
         inputs: Sequence[Input],
         precision: Precision | None,
         cache_name: str | None,
+        rough: bool,
     ) -> None:
         precision = precision or fastest_precision()
+        halved = precision == "bfloat16" or (precision == "int8" and rough and _has_bfloat16())
         config = {
             "PERFORMANCE_HINT": "THROUGHPUT",
             "ENABLE_CPU_PINNING": False,
-            "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if halved else "f32",  # of all but int8 products
             "DYNAMIC_QUANTIZATION_GROUP_SIZE": "128",
         }
         if precision == "float32" and numkong.get_capabilities().get("skylake"):
