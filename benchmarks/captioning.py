@@ -49,11 +49,14 @@ def small_jpegs(data, folder, count):
 
 
 def large_jpegs(files, folder):
+    """As many as there are files. To spare the disk, each is there under four names."""
     folder.mkdir()
     grain = np.random.default_rng(0).integers(-7, 8, (3000, 4000, 1), np.int16)
-    for file in files:
+    for file in files[::4]:
         pixels = np.asarray(Image.open(file).convert("RGB").resize((4000, 3000))) + grain
         Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(folder / file.name, quality=92)
+        for prefix in "abc":
+            (folder / f"{prefix}{file.name}").hardlink_to(folder / file.name)
     return sorted(folder.iterdir())
 
 
@@ -75,7 +78,7 @@ def caption_command(options, *paths):
 
 
 def throughput(options, files, scratch):
-    large = large_jpegs(files[: max(len(files) // 4, 1)], scratch / "large")
+    large = large_jpegs(files, scratch / "large")
     megabytes = np.mean([file.stat().st_size for file in large]) / 1e6
 
     def by_command(some):
@@ -182,7 +185,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--library", type=Path, help="by default the starter")
-    parser.add_argument("--count", type=int, default=600, help="files; a quarter as many large")
+    parser.add_argument("--count", type=int, default=600, help="files of each size")
     parser.add_argument("--device", default="cpu", help="for cuda, give a --count of 50000")
     parser.add_argument("--peer-count", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3, help="the median is shown")

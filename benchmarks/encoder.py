@@ -35,8 +35,9 @@ def with_cutline(precision, merge, files):
 
 def with_transformers(precision, files):
     import torch
-    from transformers import AutoImageProcessor, SiglipVisionModel
+    from transformers import AutoImageProcessor, SiglipVisionModel, logging
 
+    logging.set_verbosity_error()  # or it lists the text tower's weights as unused
     kind = getattr(torch, precision)
     model = SiglipVisionModel.from_pretrained(SIGLIP2, dtype=kind)
     processor = AutoImageProcessor.from_pretrained(SIGLIP2)

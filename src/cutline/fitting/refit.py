@@ -1,6 +1,9 @@
 """Fit a generation of a library's parts, and know when one is due."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cutline.fitting.concepts import prepare_lists, train_detector
 from cutline.fitting.corpus import Corpus, Progress, group_hash, quiet
@@ -47,12 +50,13 @@ def refit(store: Store, starter: View | None, progress: Progress = quiet) -> Vie
     corpus = Corpus(corpus.view.with_parts(language, word_vectors), corpus.examples)
     progress("Fitting the concepts", 2, 4)
     folds = held_out_folds(corpus, lists, options)
-    if len(folds) == 1 and _is_negligible(len(folds[0].vectors), corpus):
-        concepts = folds[0].view.part(Concepts)
-    else:
-        concepts = train_detector(lists, corpus, options)
     progress("Fitting the weights", 3, 4)
-    judge = fit_judge(folds, starter) if folds else Judge()
+    reusable = len(folds) == 1 and _is_negligible(len(folds[0].vectors), corpus)
+    # Judging is Python's work, and leaves a core idle.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as meanwhile:
+        whole = None if reusable else meanwhile.submit(train_detector, lists, corpus, options)
+        judge = fit_judge(folds, starter) if folds else Judge()
+        concepts = whole.result() if whole else folds[0].view.part(Concepts)
     view = corpus.view.with_parts(concepts, judge)
     if store.db.writable:
         names = "Language", "WordVectors", "Concepts", "Judge"

@@ -1,5 +1,6 @@
 """Exact nearest-neighbour search over int8 rows, which may be mapped from disk."""
 
+import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,13 +10,14 @@ import numkong
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cutline.encoders import unit
+from cutline.encoders import ordered_map, unit
 from cutline.errors import LibraryError
 from cutline.models.packing import quantise
 from cutline.runtime import Device
 
 LABELS = np.dtype([("id", np.int64), ("example", np.int64), ("scale", np.float32)])
 _CHUNK_ROWS = 16_384  # a chunk's scores stay in the processor's cache
+_THREADS = min(os.cpu_count() or 1, 8)
 _SPARE = 28  # extra rows that make up for rounding the query to int8
 
 
@@ -65,15 +67,20 @@ class Block:
 
     def _scan(self, queries: np.ndarray, count: int) -> list[np.ndarray]:
         packed = numkong.dots_pack(queries, dtype="int8")
-        floor = np.full(len(queries), -np.inf, np.float32)
-        found = []
-        for start in range(0, len(self.rows), _CHUNK_ROWS):
+
+        def scored(start: int) -> np.ndarray:
             chunk = slice(start, start + _CHUNK_ROWS)
             scores = np.asarray(numkong.dots_packed(self.rows[chunk], packed)).astype(np.float32)
             scores *= self.labels["scale"][chunk, None]  # [rows, queries]
             if self.hidden is not None:
                 first, last = np.searchsorted(self.hidden, [chunk.start, chunk.stop])
                 scores[self.hidden[first:last] - start] = -np.inf
+            return scores
+
+        starts = range(0, len(self.rows), _CHUNK_ROWS)
+        chunks = ordered_map(scored, starts, _THREADS, 2 * _THREADS) if starts[1:] else [scored(0)]
+        floor, found = np.full(len(queries), -np.inf, np.float32), []
+        for start, scores in zip(starts, chunks, strict=True):
             if start & (start - 1) == 0 and len(scores) > count:  # a few chunks set a good floor
                 floor = np.maximum(floor, np.partition(scores.T.copy(), -count)[:, -count])
             cells = np.flatnonzero(scores >= floor)
