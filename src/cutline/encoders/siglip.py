@@ -71,9 +71,7 @@ class Siglip:
         """What the text tower reads: [windows, 64, 768]."""
         padded = [[*ids, _END] + [_PAD] * (towers.TEXT_TOKENS - 1 - len(ids)) for ids in windows]
         used, places = np.unique(np.roll(padded, 1, axis=1), return_inverse=True)
-        table = self._file.get_slice(
-            weights.TOKEN_TABLE
-        )  # 786 MB: mapped; only these rows are read
+        table = self._file.get_slice(weights.TOKEN_TABLE)  # 786 MB, so only these rows are read
         return np.concatenate([table[i : i + 1] for i in used.tolist()])[places]
 
     @property

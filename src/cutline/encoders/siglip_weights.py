@@ -48,6 +48,7 @@ def rotation() -> np.ndarray:
 
 
 def _rotated(published: Weights, last_norm: str, last_readers: Iterable[str]) -> Weights:
+    """Uses up `published`: its matrices are turned in place, as a second set would take 340 MB."""
     weights, turn = dict(published), rotation()
     weights["rotation.weight"] = turn.T
 
@@ -56,14 +57,14 @@ def _rotated(published: Weights, last_norm: str, last_readers: Iterable[str]) ->
         for name in readers:
             matrix = weights[f"{name}.weight"]
             weights[f"{name}.bias"] = weights[f"{name}.bias"] + matrix @ offset
-            weights[f"{name}.weight"] = (matrix * gain) @ turn
+            matrix[:] = (matrix * gain) @ turn
 
     for name in (f"encoder.layers.{layer}" for layer in range(FIRST_ROTATED, LAYERS)):
         fold(f"{name}.layer_norm1", (f"{name}.self_attn.{role}_proj" for role in "qkv"))
         fold(f"{name}.layer_norm2", [f"{name}.mlp.fc1"])
         for writer in product(("self_attn.out_proj", "mlp.fc2"), ("weight", "bias")):
             key = ".".join((name, *writer))
-            weights[key] = turn.T @ weights[key]
+            weights[key][:] = turn.T @ weights[key]
         if (merge := f"{name}.merge.weight") in weights:
             weights[merge] = weights[merge] @ turn
     fold(last_norm, last_readers)
