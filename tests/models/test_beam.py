@@ -84,3 +84,10 @@ def test_a_guide_steers_the_search_and_leaves_probabilities_true(seed):
         for tokens, log_probability in found:
             assert tokens[0] == 3 + picture and len(set(tokens)) == len(tokens)
             assert log_probability == pytest.approx(chance(table[picture], tokens), abs=1e-3)
+
+
+def test_a_step_that_offers_no_ending_gives_no_caption():
+    def step(last, state, favour):
+        return np.tile([2, 3], (len(last), 1)), np.full((len(last), 2), -1, np.float32), state
+
+    assert beam_search(step, [np.zeros(1)], WORDS, Beam(max_tokens=2)) == [[]]

@@ -111,9 +111,9 @@ def _constrain(gains: np.ndarray, ends: np.ndarray, said: np.ndarray, beam: Beam
     if said.shape[1] == 0:
         gains[ends] = -np.inf
     if said.shape[1] == beam.max_tokens:  # only an ending is left, and the model must mean it
-        meant = gains[ends] == gains.max(1)
+        meant = gains == gains.max(1, keepdims=True)
         gains[~ends] = -np.inf
-        gains[ends & ~meant[:, None]] = 0 if beam.keep_unfinished else -np.inf
+        gains[ends & ~meant] = 0 if beam.keep_unfinished else -np.inf
     for word in beam.required:
         gains[ends & ~(said == word).any(1, keepdims=True)] = -np.inf
 
