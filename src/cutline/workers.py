@@ -79,9 +79,7 @@ def close_libraries() -> None:
 
 def _encoder(name: str, device: str) -> Encoder:
     with _loading:
-        encoder = load_encoder(name, device)
-        _ = encoder.workers  # compiles the model
-        return encoder
+        return load_encoder(name, device)
 
 
 @functools.lru_cache(maxsize=4)
