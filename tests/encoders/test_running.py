@@ -72,7 +72,7 @@ def test_a_processor_without_fast_int8_gets_floats(monkeypatch):
 
 
 def test_a_model_that_cannot_be_had_is_explained(tmp_path, monkeypatch):
-    def unreachable(*_):
+    def unreachable(*_, **__):
         raise OSError
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)

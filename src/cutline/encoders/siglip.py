@@ -12,7 +12,7 @@ from safetensors import safe_open
 
 from cutline.encoders import siglip_towers as towers
 from cutline.encoders import siglip_weights as weights
-from cutline.encoders.hub import model_file
+from cutline.encoders.hub import model_file, revision_of
 from cutline.runtime import Compiled, Device, Input, Network, Precision, compile_network
 
 SIGLIP2 = "google/siglip2-base-patch16-224"
@@ -107,7 +107,10 @@ class Siglip:
         if side == "vision":
             batch = 1 if self.batch_size == 1 else -1
             argument = Input((batch, self.side_px, self.side_px, 3), "uint8")
-        cache_name = f"siglip2-{side}-{'merged' if merge else 'whole'}-{_GRAPH_VERSION}"
+        cache_name = (
+            f"siglip2-{revision_of(self.name)}-{side}-{'merged' if merge else 'whole'}"
+            f"-{_GRAPH_VERSION}"
+        )
         return compile_network(
             build, [argument], self._device, self._precision, cache_name, rough=True
         )
