@@ -16,19 +16,21 @@ from cutline.methods.settings import assigned
 from cutline.models.judge import Judge
 from cutline.models.language import Language
 from cutline.runtime import resolve_device
-from cutline.store import FORMAT_VERSION, Example, Store, View, matrices
+from cutline.store import Example, Store, View, matrices
 from cutline.store.database import FILE_NAME, storable
+from cutline.store.forgetting import UnfinishedForget
 from cutline.store.ingest import Ingest, Learnt, Spread
+from cutline.store.manifest import TRAINED_PARTS, Manifest, stored_versions
 from cutline.store.starter import STARTER, starter_for, starter_store
 
 StrPath = str | os.PathLike[str]
-TRAINED_PARTS = {"Writer": "auto", "Isia": "isia"}  # and the method that `train` makes each for
 
 
 @dataclass(frozen=True)
 class Forgotten:
     keys: tuple[str, ...]
     untrained: tuple[str, ...]  # methods whose models had seen one of them, and were deleted
+    resumed: int = 0  # examples that an interrupted `forget` had erased, whose work this finished
 
 
 class Library:
@@ -101,7 +103,9 @@ class Library:
         Keywords such as `images` and `split` are the fields of `ReadOptions`.
         """
         self.store.db.check_writable()
+        interrupted = UnfinishedForget.read(self.store.db)
         self.store.scrub()
+        interrupted.clear(self.store.db)
         if read.get("images"):
             read["images"] = Path(read["images"])
         options, report = options or ReadOptions(**read), Learnt()
@@ -174,13 +178,22 @@ class Library:
         all of. If any matches nothing, nothing is forgotten.
         """
         self.store.db.check_writable()
-        self.store.scrub()  # finishes a `forget` that was killed
-        found = {example.id: example for key in keys for example in self._matching(os.fspath(key))}
-        dropped = self.store.forget(list(found)) if found else []
-        if dropped and self:
+        note = UnfinishedForget.read(self.store.db)  # of a `forget` that was killed, if any
+        self.store.scrub()
+        asked = [os.fspath(key) for key in keys]
+        found: dict[int, str] = {}
+        for key in asked:
+            examples = self._matching(key)
+            if not examples and not note.covers(key):
+                raise LibraryError(f"the library has no example {key!r}; this run forgot nothing")
+            found |= {example.id: example.key for example in examples}
+        if found:
+            note = self.store.forget(list(found), asked)
+        if note.parts and self:
             self.refit(progress)
-        untrained = tuple(method for part, method in TRAINED_PARTS.items() if part in dropped)
-        return Forgotten(tuple(example.key for example in found.values()), untrained)
+        note.clear(self.store.db)
+        untrained = tuple(method for part, method in TRAINED_PARTS.items() if part in note.parts)
+        return Forgotten(tuple(found.values()), untrained, note.examples - len(found))
 
     def _matching(self, key: str) -> list[Example]:
         select, path = self.store.select, storable(str(Path(key).resolve())) if key else ""
@@ -194,9 +207,7 @@ class Library:
                 f"{len(named)} examples are named {key}; give the whole key, such as {named[0].key}"
             )
         within = "source = ?1 OR substr(key, 1, length(?2)) = ?2"
-        if not (named := named or (select(within, path, path + os.sep) if key else [])):
-            raise LibraryError(f"the library has no example {key!r}; nothing was forgotten")
-        return named
+        return named or (select(within, path, path + os.sep) if key else [])
 
     def configure(self, *assignments: str) -> bool:
         """Set fields of `FitOptions` from `name=value` texts. True if a refit should follow."""
@@ -227,9 +238,9 @@ class Library:
         return train(self.store, method, self.device, progress, options)
 
     def view(self, progress: Progress = quiet) -> View:
-        """The library as it stands, fitted first if it never was."""
+        """The library as it stands, fitted first if a part is missing or of another version."""
         view = self.store.view()
-        if Language.__name__ in view.parts:
+        if view.is_fitted:
             return view
         if self._unsaved is None or self._unsaved.revision != view.revision:
             self.refit(progress)
@@ -249,13 +260,17 @@ class Library:
     def info(self) -> dict[str, Any]:
         view = self.store.view()
         judge, language = view.part(Judge), view.part(Language)
+        outdated = self.store.parts.outdated()
         return {
             "path": storable(str(self.path)),
-            "format": FORMAT_VERSION,
+            "format": self.store.db.format,
             "encoder": self.store.encoder,
+            **asdict(Manifest.read(self.store.db)),
+            "parts": stored_versions(self.store.db),
             **self.store.counts(),
             "fitted_captions": language.captions if language else 0,
             "trained": self.trained,
+            "train_again": [method for part, method in TRAINED_PARTS.items() if part in outdated],
             "weights": (judge or Judge()).weights,
             "bytes": sum(file.stat().st_size for file in self.path.rglob("*.*") if file.is_file()),
         }

@@ -7,6 +7,7 @@ import shutil
 import numpy as np
 import pytest
 import toy
+from processes import cutline_command, finished
 
 from cutline import Captioner, CutlineError, Library
 from cutline.errors import LibraryError
@@ -73,8 +74,23 @@ def test_an_interrupted_forget_is_finished_by_the_next(library, traces, monkeypa
             library.forget("secret.png")
     assert left(library, traces)
     with pytest.raises(LibraryError, match="no example"):
-        Library.open(library.path).forget("secret.png")
+        Library.open(library.path).forget("mistyped.png")
     assert left(library, traces) == []
+
+
+@pytest.mark.parametrize("during", ["shutil.rmtree", "cutline.library.Library.refit"])
+def test_a_killed_forget_run_again_says_what_is_true(run, library, traces, during):
+    library.store.parts.save({"Isia": StoredPart(0, library.view().last_example, b"weights")}, 0)
+    command = "forget", "secret.png", "--library", library.path
+    die = f"import os, shutil, cutline.library; {during} = lambda *_: os._exit(9)"
+    assert finished(cutline_command(*command, before=die)).returncode == 9
+    again = run(*command)
+    assert again.status == 0
+    assert "Finished an interrupted run, which forgot 1 example." in again.err
+    assert "--method isia" in again.err
+    assert left(library, traces) == []
+    assert library.info()["fitted_captions"] == 24
+    assert run(*command).status == 2
 
 
 def test_no_key_survives_in_the_slack_of_a_page(tmp_path):

@@ -180,8 +180,8 @@ def test_another_encoder_or_format_is_refused(library):
     with pytest.raises(LibraryError, match="32-number vectors of toy, but these have 5"):
         library.add_records([Record("v", ("A.",), vector=np.ones(5))])
     assert len(library) == 24
-    sql(library.path, "PRAGMA user_version = 2")
-    with pytest.raises(LibraryError, match="has format 2, but this Cutline reads format 1"):
+    sql(library.path, "PRAGMA user_version = 3")
+    with pytest.raises(LibraryError, match="has format 3, but this Cutline reads formats 1 to 2"):
         Library.open(library.path)
 
 

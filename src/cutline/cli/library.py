@@ -95,7 +95,10 @@ def forget(
 
     with Library.open(library) as opened, progress_bar() as progress:
         forgotten = opened.forget(*keys, progress=progress)
-    say(f"Forgot {counted(len(forgotten.keys), 'example')}.")
+    if forgotten.resumed:
+        say(f"Finished an interrupted run, which forgot {counted(forgotten.resumed, 'example')}.")
+    if forgotten.keys:
+        say(f"Forgot {counted(len(forgotten.keys), 'example')}.")
     for method in forgotten.untrained:
         model = "The writer" if method == "auto" else f"The {method} model"
         say(
@@ -113,6 +116,12 @@ def info(library: options.LibraryOrStarter = None, form: options.TextOrJson = "t
         typer.echo(json.dumps(facts, indent=2))
         return
     facts["trained"] = ", ".join(facts["trained"]) or "nothing"
+    facts["parts"] = ", ".join(f"{n} v{v}" for n, v in facts["parts"].items()) or "none"
+    facts["train_again"] = "; ".join(
+        f"cutline train --library {library} --method {method}" for method in facts["train_again"]
+    )
+    facts["encoder_revision"] = facts["encoder_revision"] or "not pinned"
+    facts = {name: value for name, value in facts.items() if value not in (None, "")}
     for method, weights in facts.pop("weights").items():
         facts[f"{method} weights"] = ", ".join(
             f"{n} {w:.2f}" for n, w in weights.items() if w >= 0.005

@@ -16,6 +16,7 @@ from cutline.models.language import Language
 from cutline.models.writer import Writer
 from cutline.runtime import Device
 from cutline.store import Store, View
+from cutline.store.manifest import FITTED_PARTS, Manifest
 
 _DUE_AFTER_SHARE = 0.1  # of the captions that were fitted, added or changed since
 _FEWEST_TO_HOLD_OUT = 20
@@ -31,7 +32,8 @@ def is_due(store: Store) -> bool:
     view = store.view()
     if not store.db.one("SELECT 1 FROM examples LIMIT 1"):
         return False
-    if (language := view.part(Language)) is None:
+    language, manifest = view.part(Language), Manifest.read(store.db)
+    if language is None or not view.is_fitted or manifest != manifest.with_current_writer():
         return True
     newer = store.db.one(
         "SELECT count(*) FROM captions WHERE example > ?", view.parts["Language"].seen
@@ -59,8 +61,9 @@ def refit(store: Store, starter: View | None, progress: Progress = quiet) -> Vie
         concepts = whole.result() if whole else folds[0].view.part(Concepts)
     view = corpus.view.with_parts(concepts, judge)
     if store.db.writable:
-        names = "Language", "WordVectors", "Concepts", "Judge"
-        store.parts.save({name: view.parts[name] for name in names}, view.forgettings)
+        with store.db.transaction("IMMEDIATE"):
+            store.parts.save({name: view.parts[name] for name in FITTED_PARTS}, view.forgettings)
+            Manifest.read(store.db).with_current_writer().write(store.db)
     progress("Fitting the weights", 4, 4)
     return view
 

@@ -5,14 +5,15 @@ import os
 import re
 import sqlite3
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from cutline.errors import LibraryError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "library.sqlite"
 _APPLICATION_ID = int.from_bytes(b"Cutl")
 _WAIT_S = 120  # for another process's transaction
@@ -39,7 +40,8 @@ CREATE TABLE sentences (
     PRIMARY KEY (caption, hash)) WITHOUT ROWID;
 CREATE TABLE text_vectors (hash INTEGER PRIMARY KEY, vector BLOB NOT NULL);
 CREATE TABLE parts (
-    name TEXT PRIMARY KEY, generation INTEGER NOT NULL, seen INTEGER NOT NULL, data BLOB NOT NULL);
+    name TEXT PRIMARY KEY, generation INTEGER NOT NULL, seen INTEGER NOT NULL, data BLOB NOT NULL,
+    version INTEGER NOT NULL DEFAULT 1);
 CREATE TABLE removed (example INTEGER PRIMARY KEY)
 """
 AMONG = "IN (SELECT value FROM json_each(?))"  # takes `listed(...)`, of any length
@@ -54,6 +56,12 @@ def storable(text: str) -> str:
     return re.sub("[\ud800-\udfff]", lambda bad: f"\ufffd{ord(bad[0]) & 0xFF:02X}", text)
 
 
+def sqlite_uri(file: PurePath) -> str:
+    """`Path.as_uri` makes a Windows share's server the URI's host, which SQLite refuses."""
+    path = quote(os.fsencode(file.as_posix()), safe="/:")
+    return f"file://{path}" if path.startswith("/") else f"file:///{path}"
+
+
 class Database:
     """One connection, shared by threads in turn.
 
@@ -61,35 +69,38 @@ class Database:
     disks and keeps no deleted text.
     """
 
-    def __init__(self, folder: Path, create_for: str | None = None, read_only: bool = False):
-        """Open the library in `folder`; if there is none, start one for the encoder named."""
+    def __init__(
+        self, folder: Path, create_with: Mapping[str, Any] | None = None, read_only: bool = False
+    ):
+        """Open the library in `folder`; if there is none, start one with these rows of `meta`."""
         self.folder = folder
         self._lock = threading.RLock()
-        file = folder / FILE_NAME
+        self._file = file = folder.absolute() / FILE_NAME
         with self._explained():
             if not file.exists():
-                self._check_room(create_for)
+                self._check_room(bool(create_with))
                 folder.mkdir(parents=True, exist_ok=True)
             self.writable = not read_only and all(
                 os.access(path, os.W_OK) for path in (folder, file) if path.exists()
             )
             self._connection = sqlite3.connect(
-                f"{file.resolve().as_uri()}?mode={'rwc' if self.writable else 'ro'}",
+                f"{sqlite_uri(file.resolve())}?mode={'rwc' if self.writable else 'ro'}",
                 _WAIT_S,
                 uri=True,
                 isolation_level=None,
                 check_same_thread=False,
             )
+            self._opened = file.stat()
             self._connection.executescript(
                 "PRAGMA trusted_schema = OFF; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
                 "PRAGMA page_size = 16384; PRAGMA cache_size = -32768"
             )
-        if create_for and self.writable and self._is_empty():
-            self._create(create_for)
+        if create_with and self.writable and self._is_empty():
+            self._create(create_with)
         self._check_format()
 
-    def _check_room(self, create_for: str | None) -> None:
-        if not create_for:
+    def _check_room(self, may_create: bool) -> None:
+        if not may_create:
             raise self._absent()
         if self.folder.exists() and not (
             self.folder.is_dir()
@@ -108,24 +119,30 @@ class Database:
     def _is_empty(self) -> bool:
         return not self.one("SELECT count(*) FROM sqlite_master WHERE name NOT LIKE 'sqlite%'")
 
-    def _create(self, encoder: str) -> None:
+    def _create(self, meta: Mapping[str, Any]) -> None:
         with self.transaction("IMMEDIATE"):
             if self._is_empty():  # another process may have come first
                 for statement in _SCHEMA.split(";"):
                     self.run(statement)
                 self.run(f"PRAGMA application_id = {_APPLICATION_ID}")
                 self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
-                self.set("encoder", encoder)
+                for name, value in meta.items():
+                    self.set(name, value)
+
+    @property
+    def format(self) -> int:
+        """Read each time, as another process may migrate a library that this one only reads."""
+        return int(self.one("PRAGMA user_version"))
 
     def _check_format(self) -> None:
         if self._is_empty():
             raise self._absent()
         if self.one("PRAGMA application_id") != _APPLICATION_ID:
             raise LibraryError(f"{self.folder / FILE_NAME} is not a Cutline library")
-        if (found := self.one("PRAGMA user_version")) != FORMAT_VERSION:
+        if not 1 <= (found := self.format) <= FORMAT_VERSION:
             raise LibraryError(
-                f"the library {self.folder} has format {found}, but this Cutline reads format "
-                f"{FORMAT_VERSION}; upgrade Cutline"
+                f"the library {self.folder} has format {found}, but this Cutline reads formats "
+                f"1 to {FORMAT_VERSION}; upgrade Cutline"
             )
 
     def damaged(self, cause: object) -> LibraryError:
@@ -133,6 +150,24 @@ class Database:
             f"the library {self.folder} is damaged ({cause}); restore it from a copy, "
             "or learn its sources into a new one"
         )
+
+    def replaced(self) -> LibraryError:
+        return LibraryError(
+            f"the library {self.folder} was deleted, moved or replaced while it was open; "
+            "open it again, or restart the program that uses it"
+        )
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        """Take the connection. A deleted file would go on answering it, so that is looked for."""
+        with self._lock, self._explained():
+            if not self._connection.in_transaction:
+                try:
+                    if not os.path.samestat(self._opened, self._file.stat()):
+                        raise self.replaced()
+                except FileNotFoundError:
+                    raise self.replaced() from None
+            yield
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -151,7 +186,7 @@ class Database:
     @contextmanager
     def transaction(self, kind: str = "DEFERRED") -> Iterator[None]:
         """Everything read inside comes from one moment. Transactions nest."""
-        with self._lock, self._explained():
+        with self._in_use():
             if self._connection.in_transaction:
                 yield
                 return
@@ -175,11 +210,11 @@ class Database:
             raise LibraryError(f"the library {self.folder} is read-only; copy it, or name another")
 
     def run(self, sql: str, *values: Any) -> list[Any]:
-        with self._lock, self._explained():
+        with self._in_use():
             return self._connection.execute(sql, values).fetchall()
 
     def run_many(self, sql: str, rows: Iterable[Any]) -> None:
-        with self._lock, self._explained():
+        with self._in_use():
             self._connection.executemany(sql, rows)
 
     def one(self, sql: str, *values: Any) -> Any:
@@ -206,7 +241,7 @@ class Database:
             self.folder.rmdir()
 
     def copy_to(self, folder: Path) -> None:
-        with self._lock, self._explained():
+        with self._in_use():
             folder.mkdir(parents=True)
             target = sqlite3.connect(folder / FILE_NAME)
             try:

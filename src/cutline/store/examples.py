@@ -2,15 +2,20 @@
 
 import hashlib
 import shutil
+import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cutline.errors import LibraryError
 from cutline.store import matrices
 from cutline.store.database import AMONG, Database, listed, storable
+from cutline.store.forgetting import UnfinishedForget
+from cutline.store.manifest import Manifest, check_encoder
+from cutline.store.migrations import migrate
 from cutline.store.parts import Parts
 from cutline.store.search import to_blob
 from cutline.store.view import View
@@ -53,12 +58,24 @@ def sentence_texts(captions: Iterable[str]) -> dict[int, str]:
     }
 
 
+def _new_meta(encoder: str) -> dict[str, Any]:
+    manifest = asdict(Manifest.current(encoder))
+    return {"encoder": encoder, "manifest": manifest, "id": uuid.uuid4().hex}
+
+
 class Store:
     """A library's folder."""
 
     def __init__(self, folder: Path, create_for: str | None = None, read_only: bool = False):
         self.folder = folder
-        self.db = Database(folder, create_for, read_only)
+        self.db = Database(folder, _new_meta(create_for) if create_for else None, read_only)
+        try:
+            check_encoder(self.db)
+            migrate(self.db)
+        except BaseException:
+            self.db.close()
+            raise
+        self._id: str | None = self.db.get("id")
         self.encoder: str = self.db.get("encoder")
         self.parts = Parts(self.db)
         self._view: View | None = None
@@ -78,6 +95,8 @@ class Store:
         if self._view is None:
             matrices.tidy(self.db)
         with self.db.transaction():
+            if self.db.get("id") != self._id:  # another library was copied over this one's file
+                raise self.db.replaced()
             if self._view is None or self._view.revision != self.db.get("revision", 0):
                 self._view = View.load(self.db, self.parts)
             return self._view
@@ -158,16 +177,21 @@ class Store:
                     links = [(row, hash) for hash in sentence_texts([text])]
                     db.run_many("INSERT INTO sentences VALUES (?, ?)", links)
 
-    def forget(self, examples: Sequence[int]) -> list[str]:
-        """Erase examples, and every fitted part that saw one. Returns those parts' names."""
+    def forget(self, examples: Sequence[int], keys: Iterable[str] = ()) -> UnfinishedForget:
+        """Erase examples, and every fitted part that saw one. `keys` is how they were asked for.
+
+        Clear the note that is returned once the library is fitted again.
+        """
         with self.db.change():
             sql = f"SELECT min(coalesce(since, id)) FROM examples WHERE id {AMONG}"
             dropped = self.parts.drop_those_that_saw(self.db.one(sql, listed(examples)))
             self._delete(examples)
             self.db.run("DELETE FROM text_vectors WHERE hash NOT IN (SELECT hash FROM sentences)")
             self.db.set("unscrubbed", True)
+            note = UnfinishedForget.read(self.db)
+            note.add(self.db, keys, len(examples), dropped)
         self.scrub()
-        return dropped
+        return note
 
     def scrub(self) -> None:
         """Rid every file of what was forgotten. If this is cut short, the next call finishes it."""

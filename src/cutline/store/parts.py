@@ -9,6 +9,7 @@ from safetensors import SafetensorError
 from cutline.errors import LibraryError
 from cutline.models.packing import pack, unpack
 from cutline.store.database import Database
+from cutline.store.manifest import current_versions, stored_versions
 
 Part = TypeVar("Part")
 
@@ -40,17 +41,23 @@ class StoredPart:
 
 
 class Parts:
-    """The fitted parts of one library, each under the name of its class."""
+    """The fitted parts of one library, each under the name that `PART_KINDS` gives it."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
         self._loaded: dict[str, StoredPart] = {}
 
     def load(self) -> dict[str, StoredPart]:
-        """The current generation. Parts that have not changed are not read again."""
+        """The current generation. Parts that have not changed are not read again.
+
+        One of another version stays in the file, but is left out.
+        """
         loaded = {}
         with self._db.transaction():
+            readable = dict(stored_versions(self._db).items() & current_versions().items())
             for name, generation, seen in self._db.run("SELECT name, generation, seen FROM parts"):
+                if name not in readable:
+                    continue
                 part = self._loaded.get(name)
                 if part is None or part.generation != generation:
                     data = self._db.one("SELECT data FROM parts WHERE name = ?", name)
@@ -59,6 +66,11 @@ class Parts:
             self._loaded = loaded
         return loaded
 
+    def outdated(self) -> list[str]:
+        """The parts that must be fitted or trained again before this Cutline can use them."""
+        current, stored = current_versions(), stored_versions(self._db)
+        return [name for name, version in stored.items() if current.get(name, version) != version]
+
     def save(self, parts: Mapping[str, StoredPart], forgettings: int) -> None:
         """Swap these in together, unless an example was forgotten while they were being fitted."""
         with self._db.change():
@@ -66,9 +78,9 @@ class Parts:
                 raise LibraryError(
                     "an example was forgotten while the library was being fitted; run this again"
                 )
-            generation = self._db.get("revision")
-            rows = [(name, generation, part.seen, part.data) for name, part in parts.items()]
-            self._db.run_many("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?)", rows)
+            generation, versions = self._db.get("revision"), current_versions()
+            rows = [(name, generation, p.seen, p.data, versions[name]) for name, p in parts.items()]
+            self._db.run_many("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?, ?)", rows)
 
     def drop_those_that_saw(self, example: int) -> list[str]:
         self._db.set("forgettings", self._db.get("forgettings", 0) + 1)

@@ -10,6 +10,7 @@ from cutline.encoders import Picture, pixels
 from cutline.runtime import Device
 from cutline.store import matrices
 from cutline.store.database import AMONG, Database, listed
+from cutline.store.manifest import FITTED_PARTS, PART_KINDS
 from cutline.store.parts import Parts, StoredPart
 from cutline.store.search import Index
 
@@ -58,13 +59,18 @@ class View:
                 db.get("starter", False),
             )
 
+    @property
+    def is_fitted(self) -> bool:
+        """Whether it has every part that `refit` makes, in the version that this Cutline reads."""
+        return all(name in self.parts for name in FITTED_PARTS)
+
     def part(self, kind: type[Part]) -> Part | None:
-        stored = self.parts.get(kind.__name__)
+        stored = self.parts.get(PART_KINDS[kind].name)
         return None if stored is None else stored.get(kind)
 
     def with_parts(self, *parts: Any) -> "View":
         """The view as it would be with these parts fitted to it."""
-        added = {type(part).__name__: StoredPart.of(part, self.last_example) for part in parts}
+        added = {PART_KINDS[type(p)].name: StoredPart.of(p, self.last_example) for p in parts}
         return replace(self, parts={**self.parts, **added})
 
     def without(self, examples: Collection[int]) -> "View":

@@ -1,0 +1,93 @@
+"""What a library was made with: its models' revisions, and each fitted part's name and version."""
+
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+from cutline.encoders.hub import SIGLIP2, SMOLVLM, VGG16, revision_of
+from cutline.errors import LibraryError
+from cutline.models.concepts import Concepts
+from cutline.models.isia import Isia
+from cutline.models.judge import Judge
+from cutline.models.language import Language
+from cutline.models.word_vectors import WordVectors
+from cutline.models.writer import Writer
+from cutline.store.database import Database
+
+
+@dataclass(frozen=True)
+class PartKind:
+    name: str  # in the file. It never changes, whatever its class comes to be called
+    version: int  # raise it when the fields or their meaning change
+    trained_for: str | None = None  # the method that `train` makes it for; else `refit` makes it
+
+
+PART_KINDS: dict[type, PartKind] = {
+    Language: PartKind("Language", 1),
+    WordVectors: PartKind("WordVectors", 1),
+    Concepts: PartKind("Concepts", 1),
+    Judge: PartKind("Judge", 1),
+    Writer: PartKind("Writer", 1, trained_for="auto"),
+    Isia: PartKind("Isia", 1, trained_for="isia"),
+}
+TRAINED_PARTS = {kind.name: kind.trained_for for kind in PART_KINDS.values() if kind.trained_for}
+FITTED_PARTS = tuple(kind.name for kind in PART_KINDS.values() if not kind.trained_for)
+
+# Format 1 recorded no revision. These were the hub's main branches when release 0.1.0 wrote it.
+_FORMAT_1_REVISIONS = {
+    SIGLIP2: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    VGG16: "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """The pretrained models. A revision is None for a model that is not pinned."""
+
+    encoder_revision: str | None
+    writer: str | None  # the pretrained one that `auto` builds on
+    writer_revision: str | None
+
+    @classmethod
+    def current(cls, encoder: str) -> Self:
+        """What this Cutline records in a new library."""
+        return cls(revision_of(encoder), SMOLVLM, revision_of(SMOLVLM))
+
+    @classmethod
+    def read(cls, db: Database) -> Self:
+        with db.transaction():
+            if db.format == 1:
+                return cls(_FORMAT_1_REVISIONS.get(db.get("encoder")), None, None)
+            try:
+                return cls(**db.get("manifest"))
+            except (TypeError, ValueError) as error:
+                raise db.damaged("its manifest cannot be read") from error
+
+    def with_current_writer(self) -> Self:
+        return replace(self, writer=SMOLVLM, writer_revision=revision_of(SMOLVLM))
+
+    def write(self, db: Database) -> None:
+        db.set("manifest", asdict(self))
+
+
+def check_encoder(db: Database) -> None:
+    """Vectors made by other weights would be searched without complaint, and match nothing."""
+    encoder = db.get("encoder")
+    held, pinned = Manifest.read(db).encoder_revision, revision_of(encoder)
+    if held and pinned and held != pinned:
+        raise LibraryError(
+            f"the library {db.folder} holds vectors of {encoder} at revision {held[:12]}, but this "
+            f"Cutline runs revision {pinned[:12]}; use the Cutline that made it, or learn its "
+            "sources into a new library"
+        )
+
+
+def current_versions() -> dict[str, int]:
+    """The version of each part that this Cutline reads and writes."""
+    return {kind.name: kind.version for kind in PART_KINDS.values()}
+
+
+def stored_versions(db: Database) -> dict[str, int]:
+    """The version of each part in the file."""
+    with db.transaction():
+        version = "1" if db.format == 1 else "version"
+        return dict(db.run(f"SELECT name, {version} FROM parts ORDER BY name"))
