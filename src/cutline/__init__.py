@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cutline.evaluation.scoring import score_captions
     from cutline.library import Library
     from cutline.methods import Caption, Settings
+    from cutline.store.offline import download
 
 # Our dependencies read these when they load, so they are set before anything else is imported.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
@@ -22,6 +23,7 @@ _HOMES = {
     "ImageError": "cutline.errors",
     "Library": "cutline.library",
     "Settings": "cutline.methods",
+    "download": "cutline.store.offline",
     "score_captions": "cutline.evaluation.scoring",
 }
 __all__ = [
@@ -31,6 +33,7 @@ __all__ = [
     "ImageError",
     "Library",
     "Settings",
+    "download",
     "score_captions",
 ]
 

@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from cutline.cli import caption, demo, evaluate, library, score, serve, sidecars
+from cutline.cli import caption, demo, download, evaluate, library, score, serve, sidecars
 from cutline.cli.messages import say
 from cutline.errors import CutlineError
 
@@ -25,6 +25,7 @@ for command in (
     library.train,
     library.forget,
     library.info,
+    download.download,
     score.score,
     serve.serve,
 ):
