@@ -1,145 +1,151 @@
-"""Descriptions and keywords inside image files: read here, written through ExifTool."""
+"""What an image file says about itself. EXIF and IPTC are given under their XMP names."""
 
-import re
-import shutil
-import subprocess
-import tempfile
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO
 
-from PIL import ExifTags, Image, IptcImagePlugin
+from cutline.errors import FormatError
+from cutline.formats import containers, xmp
+from cutline.formats.containers import Span
+from cutline.formats.containers.spans import DAMAGE
+from cutline.formats.containers.tiff import numbers, tiff_tags
+from cutline.formats.files import decode
 
-from cutline.errors import CutlineError, FormatError
-from cutline.formats import xmp
-from cutline.formats.files import cause, decode, replacing
-from cutline.formats.images import check_pixels, is_dicom, open_header
-
-# Only where we can also read a description back, and never into a camera's original.
-_WRITABLE = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif")
-
-_IPTC_CAPTION, _IPTC_KEYWORDS = (2, 120), (2, 25)
-_BOILERPLATE = re.compile(
-    r"""[\W_]*(
-      (olympus|minolta|konica\ minolta|kodak|sanyo|samsung|pentax|casio|vivitar)?
-        \ ?digital\ (still\ )?camera
-    | sony\ dsc | samsung(\ csc|\ camera\ pictures)? | <?(samsung|kenox|digimax|vluu)\ .*>
-    | exif_jpeg\w* | dcim[\\/].* | dcim\d+(gopro|media).* | (img|dsc[nf]?|dji|pict|p)[_-]?\d{4,}
-    | default | untitled | screenshot | my\ beautiful\ picture | created\ with\ (the\ )?gimp
-    | processed\ with\ vsco.* | (cof|dav|sdr|hdr|mde|nor|oznor|ozedf|rhdr|rbt|ptr|fbt|bty|edf)
-    | [^\ ]+\.(jpe?g|png|tiff?|heic)
-    )?[\W_]*""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_EXIFTOOL_CONFIG = f"""
-%Image::ExifTool::UserDefined = ('Image::ExifTool::XMP::Main' => {{
-    cutline => {{ SubDirectory => {{ TagTable => 'Image::ExifTool::UserDefined::cutline' }} }} }});
-%Image::ExifTool::UserDefined::cutline = (
-    GROUPS => {{ 0 => 'XMP', 1 => 'XMP-cutline' }}, WRITABLE => 'string',
-    NAMESPACE => {{ cutline => '{xmp.NAMESPACES["cutline"]}' }}, Draft => {{}}, Kept => {{}});
-1;
-"""
-
-
-def is_boilerplate(text: str) -> bool:
-    """What cameras and apps put in the description when nobody wrote one."""
-    return len(text) < 200 and bool(_BOILERPLATE.fullmatch(text))
-
-
-def read(image: Path) -> list[xmp.Values]:
-    """The XMP, IPTC and EXIF of a picture, in that order of trust. Nothing from DICOM."""
-    blocks: list[xmp.Values] = []
-    # A picture that cannot be opened is reported when its pixels are wanted.
-    with suppress(Exception):
-        if image.is_file():
-            with image.open("rb") as file:
-                if not is_dicom(file):
-                    blocks = _blocks(file)
-    return blocks
+_EXIF_TEXTS = {
+    270: xmp.TIFF_DESCRIPTION,
+    271: xmp.MAKE,
+    272: xmp.MODEL,
+    305: xmp.SOFTWARE,
+    315: xmp.CREATOR,
+    33432: xmp.RIGHTS,
+    36867: xmp.TAKEN,
+}
+_WINDOWS_TEXTS = {40091: xmp.TITLE, 40092: xmp.COMMENT, 40093: xmp.CREATOR, 40094: xmp.KEYWORDS}
+_EXIF_NUMBERS = {274: xmp.ORIENTATION, 18246: xmp.RATING}
+_USER_COMMENT = 37510
+_IPTC_DATASETS = {  # of record 2, as the IPTC Photo Metadata Standard maps them
+    5: xmp.TITLE,
+    10: xmp.Property("photoshop:Urgency"),
+    15: xmp.Property("photoshop:Category"),
+    20: xmp.Property("photoshop:SupplementalCategories", "Bag"),
+    25: xmp.KEYWORDS,
+    40: xmp.Property("photoshop:Instructions"),
+    80: xmp.CREATOR,
+    85: xmp.Property("photoshop:AuthorsPosition"),
+    90: xmp.Property("photoshop:City"),
+    92: xmp.Property("Iptc4xmpCore:Location"),
+    95: xmp.Property("photoshop:State"),
+    100: xmp.Property("Iptc4xmpCore:CountryCode"),
+    101: xmp.Property("photoshop:Country"),
+    103: xmp.Property("photoshop:TransmissionReference"),
+    105: xmp.Property("photoshop:Headline"),
+    110: xmp.Property("photoshop:Credit"),
+    115: xmp.Property("photoshop:Source"),
+    116: xmp.RIGHTS,
+    120: xmp.DESCRIPTION,
+    122: xmp.Property("photoshop:CaptionWriter"),
+}
 
 
-def check_writable(image: Path) -> None:
-    """Metadata that we cannot read might hold a caption, so it is not written over."""
-    if image.suffix.lower() not in _WRITABLE or (image.exists() and not image.is_file()):
-        raise FormatError("Cutline does not write into this kind of file; use --write xmp")
-    try:
-        with image.open("rb") as file:
-            _blocks(file, strict=True)
-    except Exception as error:
-        raise FormatError(f"cannot read its metadata: {cause(error)}") from error
+@dataclass
+class Metadata:
+    packets: list[bytes] = field(default_factory=list)  # of XMP
+    iptc: list[xmp.Values] = field(default_factory=list)
+    exif: list[xmp.Values] = field(default_factory=list)
+    texts: list[xmp.Values] = field(default_factory=list)  # the container's own
+    kinds: set[str] = field(default_factory=set)  # of all the blocks seen
+
+    def blocks(self) -> list[xmp.Values]:
+        """In order of trust."""
+        found = []
+        for packet in self.packets:
+            with suppress(FormatError):
+                found.append(xmp.read(packet, recover=True))
+        return [*found, *self.iptc, *self.exif, *self.texts]
+
+    def as_sidecar(self) -> bytes:
+        """What a new sidecar starts from, since programs read it in place of the picture's own."""
+        others = {name: texts for b in (*self.exif, *self.iptc) for name, texts in b.items()}
+        # XMP's copies of these may be stale, and in a sidecar they would outrank EXIF.
+        stale = [*xmp.DATES] if xmp.TAKEN in others else []
+        stale += [xmp.ORIENTATION] if xmp.ORIENTATION in others else []
+        copied = {name: texts for name, texts in others.items() if name not in _NOT_COPIED}
+        return xmp.combine(self.packets, copied, without=stale)
 
 
-def _blocks(file: BinaryIO, strict: bool = False) -> list[xmp.Values]:
-    tags: Any = {}
-    info: dict[Any, Any] = {}
-    iptc: dict[Any, Any] = {}
-    try:
-        picture = open_header(file)
-    except Image.UnidentifiedImageError:  # most RAW formats are TIFF with pixels of their own
-        file.seek(0)
-        tags = Image.Exif()
-        tags.load_from_fp(file)
-    else:
-        info = picture.info
-        with suppress(Exception):  # one damaged block does not hide the others
-            if picture.format == "PNG":  # decoded whole, since its text may follow the pixels
-                check_pixels(*picture.size)
-                picture.load()
-            tags = picture.getexif()
-        with suppress(Exception):
-            iptc = IptcImagePlugin.getiptcinfo(picture) or {}
-
-    blocks = []
-    with suppress(*() if strict else (FormatError,)):
-        blocks.append(xmp.read(bytes(info.get("xmp") or tags.get(ExifTags.Base.XMLPacket, b""))))
-    keywords = _texts(iptc.get(_IPTC_KEYWORDS))
-    blocks.append({xmp.DESCRIPTION: _texts(iptc.get(_IPTC_CAPTION)), xmp.KEYWORDS: keywords})
-    description = tags.get(ExifTags.Base.ImageDescription)
-    if isinstance(description, str):  # Pillow reads it as Latin-1; it is mostly UTF-8
-        description = description.encode("latin-1", "replace")
-    blocks.append({xmp.DESCRIPTION: _texts(description)})
-    return blocks
+# A caption's own properties are merged when it is written; a camera's stay readable in EXIF.
+_NOT_COPIED = {xmp.DESCRIPTION, xmp.TIFF_DESCRIPTION, xmp.KEYWORDS}
+_NOT_COPIED |= {xmp.TAKEN, xmp.ORIENTATION, *xmp.CAMERA}
 
 
-def _texts(value: Any) -> tuple[str, ...]:
-    items = value if isinstance(value, list) else [value]
-    texts = (decode(item).strip("\0 \r\n") for item in items if isinstance(item, bytes))
-    return tuple(filter(None, texts))
+def read(image: Path, encoding: str | None = None) -> Metadata:
+    """Nothing from DICOM. A picture that cannot be opened is reported when its pixels are read."""
+    found = Metadata()
+    if not image.is_file():
+        return found
+    with suppress(OSError), containers.opened(image) as data:
+        for kind, block in containers.blocks(data):
+            found.kinds.add(kind)
+            if kind == "xmp":
+                found.packets.append(bytes(block))
+            elif kind == "iptc":
+                found.iptc.append(_iptc(block, encoding))
+            elif kind == "exif":
+                found.exif.append(_exif(block, encoding))
+            elif kind in ("description", "comment"):
+                name = xmp.COMMENT if kind == "comment" else xmp.DESCRIPTION
+                found.texts.append({name: _texts([decode(_c_string(block), encoding)])})
+    return found
 
 
-def exiftool() -> str:
-    if program := shutil.which("exiftool"):
-        return program
-    raise CutlineError(
-        "writing into images needs ExifTool, which is not on the PATH; install it "
-        "(apt install libimage-exiftool-perl, brew install exiftool) or use --write xmp"
-    )
+def _iptc(data: Span, encoding: str | None) -> xmp.Values:
+    datasets: list[tuple[xmp.Property, bytes]] = []
+    with suppress(*DAMAGE):
+        while data.startswith(b"\x1c"):
+            record, number, length = data.unpack(">xBBH")
+            extra = length & 0x7FFF if length & 0x8000 else 0  # the size of a longer length
+            length = int.from_bytes(bytes(data.at(5, extra))) if extra else length
+            if record == 2 and number in _IPTC_DATASETS:
+                datasets.append((_IPTC_DATASETS[number], _c_string(data.at(5 + extra, length))))
+            data = data[5 + extra + length :]
+    found: dict[xmp.Property, tuple[str, ...]] = {}
+    for name, value in datasets:
+        found[name] = found.get(name, ()) + _texts([decode(value, encoding)])
+    return found
 
 
-def write(image: Path, changes: xmp.Values) -> None:
-    """Merge `changes` into the picture's own XMP. Pixels and the file's date stay as they are."""
-    arguments = []
-    for field, values in changes.items():
-        if field in xmp.LISTS:  # removing first keeps an item from appearing twice
-            arguments += [f"-{field.exiftool}{op}={v}" for v in values for op in "-+"]
-        else:
-            arguments.append(f"-{field.exiftool}={''.join(values)}")
-    escaped = (
-        line.replace("&", "&amp;").replace("\n", "&#xa;").replace("\r", "&#xd;")
-        for line in arguments
-    )
-    with tempfile.TemporaryDirectory() as folder, replacing(image) as partial:
-        config, argument_file = Path(folder, "config"), Path(folder, "arguments")
-        config.write_text(_EXIFTOOL_CONFIG, "utf-8")
-        argument_file.write_text("\n".join(escaped), "utf-8")
-        # Through pipes: no file name is parsed as an option, and the swap is ours and atomic.
-        with image.open("rb") as original, partial.open("wb") as changed:
-            done = subprocess.run(
-                [exiftool(), "-config", config, "-E", "-@", argument_file, "-"],
-                stdin=original,
-                stdout=changed,
-                stderr=subprocess.PIPE,
-            )
-        if done.returncode or not partial.stat().st_size:
-            raise FormatError(f"ExifTool left it unchanged: {decode(done.stderr).strip()}")
-        shutil.copystat(image, partial)
+def _exif(data: Span, encoding: str | None) -> xmp.Values:
+    found: dict[xmp.Property, tuple[str, ...]] = {}
+    with suppress(*DAMAGE):
+        tags = tiff_tags(data)
+        for tag in tags.keys() & _WINDOWS_TEXTS:
+            name, text = _WINDOWS_TEXTS[tag], bytes(tags[tag][1]).decode("utf-16-le", "replace")
+            found[name] = _texts(text.split(";") if name.is_list else [text])
+        for tag in tags.keys() & _EXIF_TEXTS:
+            if text := decode(_c_string(tags[tag][1]), encoding):  # a blank one hides XMP's too
+                found[_EXIF_TEXTS[tag]] = (text.strip(),)
+        if _USER_COMMENT in tags:
+            comment = _texts([_user_comment(*tags[_USER_COMMENT], encoding)])
+            found[xmp.COMMENT] = found.get(xmp.COMMENT, ()) + comment
+        for tag in tags.keys() & _EXIF_NUMBERS:
+            found[_EXIF_NUMBERS[tag]] = (str(numbers(*tags[tag])[0]),)
+    return found
+
+
+def _user_comment(layout: str, value: Span, encoding: str | None) -> str:
+    """Its first eight bytes name its character set."""
+    if not value.startswith(b"UNICODE"):
+        return decode(_c_string(value[8:]), encoding)
+    text = bytes(value[8:])
+    # Writers disagree on the byte order. The high bytes of one script vary less than the low.
+    even, odd = len(set(text[::2])), len(set(text[1::2]))
+    little = layout.startswith("<") if even == odd else even > odd
+    return text.decode("utf-16-le" if little else "utf-16-be", "replace").lstrip("\ufeff")
+
+
+def _c_string(data: Span) -> bytes:
+    return bytes(data).split(b"\0", 1)[0]
+
+
+def _texts(texts: list[str]) -> tuple[str, ...]:
+    return tuple(filter(None, (text.strip("\0 \t\r\n") for text in texts)))

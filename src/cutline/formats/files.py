@@ -5,7 +5,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cutline.errors import FormatError
@@ -44,15 +44,19 @@ def one_line(text: str) -> str:
     return re.sub(r"[\x00-\x20\x7f\x85\u2028\u2029\ud800-\udfff\ufffe\uffff]+", " ", text).strip()
 
 
+def printable(text: str) -> str:
+    """What XML cannot hold as spaces. Line breaks stay."""
+    return re.sub(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", " ", text)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A hidden name to write to, which takes the place of `path` only if the block succeeds."""
     path = Path(os.path.realpath(path))  # write through a link, and keep it
-    partial = path.with_name(f".cutline-{secrets.token_hex(6)}.part")
+    partial = _partial(path)
     try:
         yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
+        _flush(partial)
         if path.exists():
             shutil.copymode(path, partial)
         partial.replace(path)
@@ -60,8 +64,63 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def rewriting(path: Path, keep_date: bool = False) -> Iterator[Path]:
+    """As `replacing`, for a person's file: its owner, attributes and hard links are kept too."""
+    path = Path(os.path.realpath(path))
+    old = path.stat() if path.exists() else None
+    partial = _partial(path)
+    try:
+        yield partial
+        _flush(partial)
+        if old is None or (old.st_nlink == 1 and _copy_identity(path, partial)):
+            partial.replace(path)
+        else:
+            # Only the file itself has them. Until it is whole again, a spare stands beside it.
+            spare = partial.replace(path.with_name(f"{path.name}.cutline-new"))
+            with spare.open("rb") as source, path.open("r+b") as file:
+                shutil.copyfileobj(source, file)
+                file.truncate()
+            _flush(path)
+            spare.unlink()
+        if old and keep_date:
+            with suppress(PermissionError):  # only the owner may set it
+                os.utime(path, ns=(old.st_atime_ns, old.st_mtime_ns))
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _copy_identity(source: Path, target: Path) -> bool:
+    """Whether the owner, extended attributes (ACLs among them) and mode could all be copied."""
+    if not hasattr(os, "listxattr"):  # Python reaches them only on Linux
+        return False
+    status = source.stat()
+    try:
+        os.chown(target, status.st_uid, status.st_gid)
+        for name in os.listxattr(source):
+            os.setxattr(target, name, os.getxattr(source, name))
+        shutil.copymode(source, target)
+    except OSError:
+        return False
+    return True
+
+
+def _partial(path: Path) -> Path:
+    return path.with_name(f".cutline-{secrets.token_hex(6)}.part")
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
+
+
 def write_bytes(path: Path, data: bytes) -> None:
     with replacing(path) as partial:
+        partial.write_bytes(data)
+
+
+def rewrite_bytes(path: Path, data: bytes) -> None:
+    with rewriting(path) as partial:
         partial.write_bytes(data)
 
 

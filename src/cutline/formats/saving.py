@@ -6,12 +6,13 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from cutline.errors import FormatError
-from cutline.formats import embedded, provenance, sidecars, xmp
-from cutline.formats.files import MAX_CAPTION_CHARS, cause, one_line, write_bytes
+from cutline.formats import embedded, exiftool, provenance, sidecars, xmp
+from cutline.formats.files import MAX_CAPTION_CHARS, cause, one_line, printable, rewrite_bytes
 from cutline.formats.folders import Listing
 from cutline.formats.images import IMAGE_SUFFIXES
 from cutline.formats.records import Report
@@ -97,7 +98,7 @@ class SidecarWriter:
     def plan(self, images: Iterable[Path], report: Report) -> list[Path]:
         """The pictures that want a caption. Clashes are reported here, before any write."""
         if self.options.kind == "embed":
-            embedded.exiftool()
+            exiftool.program()
         wanted = []
         for image in images:
             try:
@@ -125,15 +126,15 @@ class SidecarWriter:
             self._check(image)
             targets = self.targets(image)
             if self.options.kind == "txt":
-                self._write_text(targets[0], self.options.line(caption, keywords), reviewed)
+                self._write_text(image, targets[0], self.options.line(caption, keywords), reviewed)
                 return targets
-            kept = existing.person if self.options.append else ()
-            changes = self._changes(self._metadata(image), kept, caption, keywords, reviewed)
+            changes = self._changes(self._metadata(image), existing, caption, keywords, reviewed)
             for target in targets:
                 if self.options.kind == "embed":
-                    embedded.write(target, changes)
+                    exiftool.write(target, changes)
                 else:
-                    write_bytes(target, xmp.merge(sidecars.packet(target), changes))
+                    packet = sidecars.packet(target) or self._new_sidecar(image, target)
+                    rewrite_bytes(target, xmp.merge(packet, changes))
             return targets
         except OSError as error:
             raise FormatError(f"cannot write the caption: {cause(error)}") from error
@@ -148,7 +149,7 @@ class SidecarWriter:
 
     def _check(self, image: Path) -> None:
         if self.options.kind == "embed":
-            embedded.check_writable(image)
+            exiftool.check_writable(image)
         for target in self.targets(image):
             if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
                 raise FormatError(f"{target.name} is read-only or not a file")
@@ -159,37 +160,50 @@ class SidecarWriter:
         files = sidecars.xmp_files(image, self._listing)
         if self.options.kind == "xmp":
             files = list(dict.fromkeys([*self.targets(image), *files]))
-        pair = (image, *self._listing.raw_partners(image))
-        return [*map(sidecars.read_xmp, files), *(b for one in pair for b in embedded.read(one))]
+        return sidecars.metadata(image, files, self._listing)
 
-    def _write_text(self, target: Path, line: str, reviewed: bool) -> None:
+    def _new_sidecar(self, image: Path, target: Path) -> bytes:
+        """What its picture holds. A RAW and its JPEG that share a sidecar both count."""
+        pair = (*self._listing.raw_partners(image), image)
+        found = embedded.Metadata()
+        for one in (one for one in pair if target.stem in (one.name, one.stem)):
+            own = embedded.read(one)
+            found.packets += own.packets
+            found.iptc += own.iptc
+            found.exif += own.exif
+        return found.as_sidecar()
+
+    def _write_text(self, image: Path, target: Path, line: str, reviewed: bool) -> None:
         kept = sidecars.in_text([target]).person if self.options.append else ()
         if kept and "\ufffd" in sidecars.packet(target).decode(errors="replace"):
             raise FormatError(f"{target.name} is not UTF-8, and appending could garble it")
         drafts = set() if reviewed or line in kept else {provenance.fingerprint(line)}
         # Old and new marks both stand while the file changes, so a kill leaves no draft unmarked.
         provenance.record(target, provenance.recorded(target) | drafts)
-        write_bytes(target, "".join(f"{text}\n" for text in dict.fromkeys([*kept, line])).encode())
+        content = "".join(f"{text}\n" for text in dict.fromkeys([*kept, line]))
+        rewrite_bytes(target, content.encode())
         provenance.record(target, drafts)
+        provenance.remember(image, line, target.stat().st_mtime_ns if drafts else None)
 
     def _changes(
         self,
         blocks: list[xmp.Values],
-        kept: tuple[str, ...],
+        existing: Existing,
         caption: str,
         keywords: list[str],
         reviewed: bool,
     ) -> xmp.Values:
-        def gathered(field: xmp.Property) -> tuple[str, ...]:
-            return tuple(dict.fromkeys(text for block in blocks for text in block.get(field, ())))
-
+        gathered = partial(sidecars.gathered, blocks)
+        kept = tuple(map(printable, existing.person)) if self.options.append else ()
         description = " ".join(dict.fromkeys([*kept, caption]))
         changes = {
             xmp.DESCRIPTION: (description,),
             xmp.DRAFT: () if reviewed else (description,),
             xmp.KEPT: () if reviewed else kept,
         }
-        if gathered(xmp.TIFF_DESCRIPTION):  # Immich keeps a second copy, which must not go stale
+        if existing.boilerplate:
+            changes[xmp.REPLACED] = tuple(map(printable, existing.boilerplate))
+        if gathered(xmp.TIFF_DESCRIPTION):  # EXIF's name for it, which Immich looks at first
             changes[xmp.TIFF_DESCRIPTION] = (description,)
         ours = {alt_text(text) for text in (*gathered(xmp.DRAFT), *gathered(xmp.DESCRIPTION))}
         if ours.issuperset(gathered(xmp.ALT_TEXT)):  # alt text written apart is a person's work
@@ -222,10 +236,10 @@ def alt_text(description: str) -> str:
 def sweep(folders: Iterable[Path]) -> None:
     """Remove the hidden partial files of a run that was killed. A live run's are newer."""
     for folder in folders:
-        for partial in folder.glob(".cutline-*.part"):
+        for left in folder.glob(".cutline-*.part"):
             with suppress(OSError):
-                if partial.stat().st_ctime < time.time() - 600:
-                    partial.unlink()
+                if left.stat().st_ctime < time.time() - 600:
+                    left.unlink()
 
 
 @dataclass(frozen=True)
@@ -244,7 +258,7 @@ class Saved:
             if data is None:
                 path.unlink(missing_ok=True)
             else:
-                write_bytes(path, data)
+                rewrite_bytes(path, data)
 
 
 def save_caption(

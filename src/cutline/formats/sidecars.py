@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cutline.errors import FormatError
-from cutline.formats import embedded, provenance, xmp
+from cutline.formats import boilerplate, embedded, provenance, takeout, xmp
 from cutline.formats.files import MAX_SIDECAR_BYTES, lines, one_line, read_bytes, read_text
 from cutline.formats.folders import Listing
 
@@ -18,7 +18,7 @@ class Existing:
 
     person: tuple[str, ...] = ()
     machine: tuple[str, ...] = ()  # Cutline's, and unedited
-    boilerplate: bool = False  # a camera's text was seen and is in neither
+    boilerplate: tuple[str, ...] = ()  # descriptions taken for a camera's or a program's
 
 
 def text_files(image: Path, suffixes: Iterable[str], listing: Listing) -> list[Path]:
@@ -62,22 +62,43 @@ def read_xmp(path: Path) -> xmp.Values:
         raise FormatError(f"{path.name}: {error}") from error
 
 
+def metadata(
+    image: Path, xmp_sidecars: Iterable[Path], listing: Listing, encoding: str | None = None
+) -> list[xmp.Values]:
+    """Of the picture and the RAW beside it, in order of trust: sidecars, then their own."""
+    pair = (image, *listing.raw_partners(image))
+    return [
+        *map(read_xmp, xmp_sidecars),
+        *({xmp.DESCRIPTION: takeout.description(one, listing)} for one in pair),
+        *(block for one in pair for block in embedded.read(one, encoding).blocks()),
+    ]
+
+
+def gathered(blocks: list[xmp.Values], *fields: xmp.Property) -> tuple[str, ...]:
+    texts = (text for block in blocks for field in fields for text in block.get(field, ()))
+    return tuple(dict.fromkeys(texts))
+
+
 def in_metadata(blocks: list[xmp.Values]) -> Existing:
-    """The first description by a person among `blocks`, and Cutline's above it."""
+    """The first description by a person among `blocks`, else comment, and Cutline's above it."""
     # Photo managers copy a description between sidecar, XMP, IPTC and EXIF, but not our mark.
     drafts = {one_line(text): block for block in blocks for text in block.get(xmp.DRAFT, ())}
-    machine, boilerplate = list[str](), False
-    for block in blocks:
-        for text in block.get(xmp.DESCRIPTION) or block.get(xmp.TIFF_DESCRIPTION, ()):
-            if marked := drafts.get(one_line(text)):
-                machine.append(text)
-                if kept := marked.get(xmp.KEPT):
-                    return Existing(kept, tuple(machine))
-            elif embedded.is_boilerplate(text):
-                boilerplate = True
-            else:
-                return Existing((text,), tuple(machine))
-    return Existing((), tuple(machine), boilerplate)
+    camera = gathered(blocks, *xmp.CAMERA)
+    descriptions = [*filter(one_line, gathered(blocks, xmp.DESCRIPTION, xmp.TIFF_DESCRIPTION))]
+    guessed = tuple(
+        text
+        for text in descriptions
+        if one_line(text) not in drafts and boilerplate.is_boilerplate(text, camera)
+    )
+    comments = [c for c in gathered(blocks, xmp.COMMENT) if not boilerplate.is_signature(c, camera)]
+    machine = list[str]()
+    for text in (text for text in (*descriptions, *comments) if text not in guessed):
+        if not (marked := drafts.get(one_line(text))):
+            return Existing((text,), tuple(machine), guessed)
+        machine.append(text)
+        if kept := marked.get(xmp.KEPT):
+            return Existing(kept, tuple(machine), guessed)
+    return Existing((), tuple(machine), guessed)
 
 
 def captions_of(
@@ -85,11 +106,17 @@ def captions_of(
 ) -> Existing:
     """What there is to learn: text sidecars, else XMP sidecars, else the picture's own."""
     files = text_files(image, suffixes, listing)
-    text = found = in_text(files, encoding)
-    if not text.person:
+    text = in_text(files, encoding)
+    copies = tuple(
+        line
+        for line in text.person
+        if all(provenance.is_copied_draft(image, line, file) for file in files)
+    )
+    found = Existing(tuple(line for line in text.person if line not in copies))
+    if not found.person:
         files = xmp_files(image, listing)
-        found = in_metadata([*map(read_xmp, files), *embedded.read(image)])
+        found = in_metadata(metadata(image, files, listing, encoding))
     if found.person:
         for file in files:
             check_unshared(image, file, listing)
-    return Existing(found.person, text.machine or found.machine, found.boilerplate)
+    return Existing(found.person, text.machine + copies or found.machine, found.boilerplate)

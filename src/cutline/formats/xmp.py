@@ -1,17 +1,23 @@
 """Read and change the few XMP properties that concern a caption, and leave the rest alone."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
 from lxml import etree
 
 from cutline.errors import FormatError
+from cutline.formats.files import one_line
 
 NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "dc": "http://purl.org/dc/elements/1.1/",
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "tiff": "http://ns.adobe.com/tiff/1.0/",
+    "exif": "http://ns.adobe.com/exif/1.0/",
+    "xmp": "http://ns.adobe.com/xap/1.0/",
+    "photoshop": "http://ns.adobe.com/photoshop/1.0/",
     "lr": "http://ns.adobe.com/lightroom/1.0/",
     "digiKam": "http://www.digikam.org/ns/1.0/",
     "cutline": "urn:cutline:xmp:1/",
@@ -25,8 +31,12 @@ _EMPTY = (
 @dataclass(frozen=True)
 class Property:
     name: str
-    container: str | None  # Alt holds languages; Bag and Seq hold lists
-    exiftool: str
+    container: str | None = None  # Alt holds languages; Bag and Seq hold lists
+    exiftool: str = ""  # its name there, if Cutline writes it into pictures
+
+    @property
+    def is_list(self) -> bool:
+        return self.container in ("Bag", "Seq")
 
 
 DESCRIPTION = Property("dc:description", "Alt", "XMP-dc:Description-x-default")
@@ -39,15 +49,37 @@ HIERARCHY = Property("lr:hierarchicalSubject", "Bag", "XMP-lr:HierarchicalSubjec
 TAGS = Property("digiKam:TagsList", "Seq", "XMP-digiKam:TagsList")
 DRAFT = Property("cutline:Draft", None, "XMP-cutline:Draft")  # the description as Cutline left it
 KEPT = Property("cutline:Kept", None, "XMP-cutline:Kept")  # a person's part of an appended draft
-LISTS = (KEYWORDS, HIERARCHY, TAGS)
+REPLACED = Property("cutline:Replaced", "Bag", "XMP-cutline:Replaced")  # taken for a camera's text
+LISTS = (KEYWORDS, HIERARCHY, TAGS, REPLACED)
+COMMENT = Property("exif:UserComment", "Alt")
+TITLE, RIGHTS = Property("dc:title", "Alt"), Property("dc:rights", "Alt")
+CREATOR, RATING = Property("dc:creator", "Seq"), Property("xmp:Rating")
+ORIENTATION, TAKEN = Property("tiff:Orientation"), Property("exif:DateTimeOriginal")
+DATES = (TAKEN, Property("xmp:CreateDate"), Property("xmp:ModifyDate"))
+CAMERA = MAKE, MODEL, SOFTWARE = tuple(Property(f"tiff:{n}") for n in ("Make", "Model", "Software"))
+
+# These describe the bytes of one file (depth maps, videos, gain maps, edits already applied).
+_OF_THE_FILE = (
+    "{http://ns.adobe.com/xmp/note/}",
+    "{http://ns.adobe.com/hdr-gain-map/",
+    "{http://ns.apple.com/HDRGainMap/",
+    "{http://ns.apple.com/pixeldatainfo/",
+    "{http://ns.apple.com/depthData/",
+    "{http://darktable.sf.net/}",
+    *(f"{{http://ns.google.com/photos/1.0/{n}/}}" for n in ("camera", "container", "depthmap")),
+    *(f"{{http://ns.google.com/photos/1.0/{n}/}}" for n in ("image", "audio")),
+    "{http://ns.google.com/photos/dd/1.0/",
+    f"{{{NAMESPACES['xmp']}}}Thumbnails",
+)
 
 Values = Mapping[Property, tuple[str, ...]]  # of languages, the default one comes first
 
 
-def read(packet: bytes) -> Values:
-    rdf = _parse(packet)
+def read(packet: bytes, recover: bool = False) -> Values:
+    """With `recover`, as much as can be read of a damaged packet."""
+    rdf = _parse(packet, recover)
     found = {}
-    for field in (DESCRIPTION, TIFF_DESCRIPTION, ALT_TEXT, DRAFT, KEPT, *LISTS):
+    for field in (DESCRIPTION, TIFF_DESCRIPTION, ALT_TEXT, COMMENT, DRAFT, KEPT, *LISTS, *CAMERA):
         items = rdf.findall(f"rdf:Description/{field.name}/*/rdf:li", NAMESPACES)
         texts = [item.text for item in sorted(items, key=lambda li: li.get(_LANG) != "x-default")]
         texts += _plain_values(rdf, field)
@@ -58,16 +90,41 @@ def read(packet: bytes) -> Values:
 
 def merge(packet: bytes, changes: Values) -> bytes:
     """Lists gain the items they lack. A text is replaced, or with no value removed."""
-    rdf = _parse(packet)
+    return _merged(_parse(packet), changes)
+
+
+def combine(packets: Iterable[bytes], others: Values, without: Iterable[Property]) -> bytes:
+    """A picture's packets as one sidecar, with those of `others` that none of them has."""
+    rdf, seen = _parse(b""), set[str]()
+    left_out = (*_OF_THE_FILE, *(_tag(field.name) for field in without))
+    for packet in packets:
+        with suppress(FormatError):
+            for source in _parse(packet, recover=True).findall("rdf:Description", NAMESPACES):
+                copy = etree.SubElement(rdf, source.tag, {_tag("rdf:about"): ""}, source.nsmap)
+                properties = {**source.attrib, **{e.tag: e for e in source.iterchildren("*")}}
+                for name, value in properties.items():
+                    foreign = not name.startswith("{") or name.startswith(_tag("rdf:"))
+                    if not (foreign or name in seen or name.startswith(left_out)):
+                        seen.add(name)
+                        copy.set(name, value) if isinstance(value, str) else copy.append(value)
+    missing = {
+        field: tuple(filter(None, map(one_line, texts)))
+        for field, texts in others.items()
+        if _tag(field.name) not in seen
+    }
+    return _merged(rdf, missing)
+
+
+def _merged(rdf: etree._Element, changes: Values) -> bytes:
     for field, values in changes.items():
         holder = rdf.find(f"rdf:Description/{field.name}/*", NAMESPACES)
         if holder is None:  # absent, or written as a plain value
-            values = (*_plain_values(rdf, field), *values) if field in LISTS else values
+            values = (*_plain_values(rdf, field), *values) if field.is_list else values
             _remove(rdf, field)
             if not values:
                 continue
             holder = _create(rdf, field)
-        if field in LISTS:
+        if field.is_list:
             present = {item.text for item in holder}
             for value in dict.fromkeys(values):
                 if value.strip() and value not in present:
@@ -79,13 +136,22 @@ def merge(packet: bytes, changes: Values) -> bytes:
     return etree.tostring(rdf.getroottree(), encoding="utf-8") + b"\n"
 
 
-def _parse(packet: bytes) -> etree._Element:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True)
+def _parse(packet: bytes, recover: bool = False) -> etree._Element:
+    encoding = json.detect_encoding(packet)  # XMP, like JSON, may be in UTF-8, 16 or 32
+    if wide := not encoding.startswith("utf-8"):
+        packet = packet.decode(encoding, "replace").encode()
+    parser = etree.XMLParser(
+        encoding="utf-8" if wide else None,
+        resolve_entities=False,
+        no_network=True,
+        huge_tree=True,  # a depth map is one long text
+        recover=recover,
+    )
     try:
         root = etree.fromstring(packet.strip(b"\0 \t\r\n") or _EMPTY.encode(), parser)
     except etree.XMLSyntaxError as error:
         raise FormatError(f"damaged XMP ({error.msg}); mend or remove it") from error
-    rdf = next(root.iter(_tag("rdf:RDF")), None)
+    rdf = None if root is None else next(root.iter(_tag("rdf:RDF")), None)
     if rdf is None or root.getroottree().docinfo.doctype:
         raise FormatError("XML, but not XMP; mend or remove it")
     return rdf
