@@ -78,7 +78,9 @@ def caption(
         raise CutlineError("sidecar options need --write txt, xmp or embed")
     # With --write, --overwrite speaks of the sidecars alone.
     replace_file = overwrite == "all" and not write
-    destination = Destination(form, output, replace_file, writing, include_flagged, dry_run)
+    destination = Destination(
+        form, output, replace_file, writing, include_flagged, dry_run, _redirected()
+    )
     settings = options.settings_from(
         assignments, weights, max_words=max_words, require=require or (), ban=ban or ()
     )
@@ -101,7 +103,9 @@ def caption(
                 yield _draft(image, result, delivery.output.form if explain else None)
                 progress("Captioning", done, len(wanted))
 
-        for text in delivery.run(drafts, repr((folder, method, settings, explain, form))):
+        # Captions from a library that has changed since, as by `forget`, are not resumed.
+        revision = captioner.library.store.db.get("revision")
+        for text in delivery.run(drafts, repr((folder, revision, method, settings, explain, form))):
             if piped:
                 piped.write(text.encode(errors="surrogateescape"))
                 piped.flush()
@@ -109,6 +113,12 @@ def caption(
                 sys.stdout.write(text.encode(errors="backslashreplace").decode())
     _summarise(delivery)
     raise typer.Exit(1 if delivery.tally.failures else 0)
+
+
+def _redirected() -> Path | None:
+    """The file that standard output goes to, where the system tells."""
+    path = Path("/proc/self/fd/1").resolve()
+    return path if path.is_file() else None
 
 
 def _draft(image: Path, result: "Caption | ImageError", explain_in: str | None) -> "Draft":

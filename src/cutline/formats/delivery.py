@@ -1,10 +1,13 @@
 """A run over people's files: which pictures want a caption, and where each caption goes."""
 
+import heapq
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cutline.errors import FormatError
+from cutline.formats import earlier, provenance
 from cutline.formats.folders import find_images
 from cutline.formats.journal import Journal, check_destination
 from cutline.formats.records import ReadOptions, Report
@@ -23,6 +26,7 @@ class Destination:
     sidecars: WriteOptions | None = None
     include_flagged: bool = False  # in XMP
     dry_run: bool = False
+    redirected: Path | None = None  # the file that the shell puts the text in
 
 
 @dataclass
@@ -65,6 +69,7 @@ class Delivery:
 
         self._writer = SidecarWriter(to.sidecars) if to.sidecars else None
         self.wanted = self._writer.plan(self._found, self.tally) if self._writer else self._found
+        self._to_write = set(self.wanted)
         for name, cause in self.tally.failures:
             say(f"{name}: {cause}")
 
@@ -86,24 +91,52 @@ class Delivery:
             return
 
         journal = Journal(file, job)
-        done, wanted = journal.resume(set(self._found)), set(self.wanted)
-        self.tally.resumed = len(done & wanted)
-        for earlier in journal.drafts():  # its sidecar may not have been written yet
-            if earlier.image in wanted:
-                self._save(earlier)
-        for result in self._saved(refused, draft([p for p in self.wanted if p not in done])):
-            journal.add(result)
-        # Again: a person may have saved their review of the last run while this one worked.
-        check_destination(file, (), self.to.replace_file)
-        journal.finish(self.output)
+        with journal.locked():
+            check_destination(file, (), self.to.replace_file)
+            rerun = file.exists() or journal.exists()
+            done = journal.resume(set(self._found))
+            self.tally.resumed = len(done & self._to_write)
+            for resumed in journal.drafts():  # its sidecar may not have been written yet
+                if resumed.image in self._to_write:
+                    self._save(resumed)
+            carried, lost = self._earlier_rows(file, done) if rerun else ([], set())
+            todo = [p for p in self._found if (p in self._to_write or p in lost) and p not in done]
+            place = {image: index for index, image in enumerate(self._found)}
+            fresh = map(self._save, draft(todo))
+            for row in refused:
+                journal.add(row)
+            for row in heapq.merge(carried, fresh, key=lambda row: place[row.image]):
+                journal.add(row)
+            # Again: a person may have saved their review of the last run while this one worked.
+            check_destination(file, (), self.to.replace_file)
+            if file.exists() and not self.to.replace_file and earlier.may_hide_edits(file):
+                spare = shutil.copy2(file, file.with_name(f"{file.name}.bak"))
+                self._say(f"Kept the last {file.name} as {spare}, in case you edited its keywords.")
+            journal.finish(self.output)
+
+    def _earlier_rows(self, file: Path, done: set[Path]) -> tuple[list[Draft], set[Path]]:
+        """For the pictures that an earlier run captioned: its rows, and those it has no row for."""
+        if not (writer := self._writer):
+            return [], set()
+        failed = {Path(name) for name, _ in self.tally.failures}
+        settled = self._to_write | done | failed
+        skipped = [image for image in self._found if image not in settled]
+        rows = earlier.drafts_of(file, self.output, skipped) if file.exists() else {}
+        lost = {image for image in skipped if image not in rows and writer.existing(image).machine}
+        return list(rows.values()), lost
 
     def _saved(self, refused: list[Draft], drafts: Iterable[Draft]) -> Iterator[Draft]:
         yield from refused
-        yield from map(self._save, drafts)
+        for draft in map(self._save, drafts):
+            if self.to.redirected and not self.output.marks_drafts:
+                provenance.remember_redirected(self.to.redirected, draft.caption)
+            yield draft
 
     def _save(self, draft: Draft) -> Draft:
         tally, writer = self.tally, self._writer
-        if draft.error is None and writer:
+        if draft.error is None and self.output.is_table and not draft.picture:
+            draft = replace(draft, picture=provenance.fingerprint_like(draft.image, "p"))
+        if draft.error is None and writer and draft.image in self._to_write:
             if draft.needs_review and writer.options.kind != "txt" and not self.to.include_flagged:
                 tally.held_back += 1
             else:
@@ -129,7 +162,7 @@ def apply_review(
 ) -> Tally:
     """Write the captions that a person edited or approved in `source` to sidecars."""
     tally, drafts = Tally(), {}
-    for record in read_examples(source, reading, tally):
+    for record in read_examples(source, replace(reading, strict=True), tally):
         if isinstance(record.image, Path):
             drafts[record.image] = Draft(record.image, record.captions[0], keywords=record.keywords)
             tally.passed_over["further caption of one picture"] += len(record.captions) - 1

@@ -4,7 +4,7 @@ import os
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 
 from cutline.formats.images import IMAGE_SUFFIXES, RAW_SUFFIXES, is_dicom
@@ -73,10 +73,10 @@ def _walk(
 
 
 class Listing:
-    """Answers "what lies beside this file?" from one reading of each recent folder."""
+    """Answers "what lies beside this file?" from one reading of each folder."""
 
     def __init__(self) -> None:
-        self._names = lru_cache(maxsize=16)(_names_by_stem)
+        self._names = cache(_names_by_stem)
 
     def alike(self, folder: Path, stem: str) -> list[Path]:
         """The files with this stem, in any letter case."""
@@ -91,6 +91,10 @@ class Listing:
             ):
                 return path
         return None
+
+    def pictures(self, folder: Path) -> list[Path]:
+        paths = (folder / name for names in self._names(folder).values() for name in names)
+        return [p for p in paths if not is_clutter(p.name) and _is_picture(p) and p.is_file()]
 
     def raw_partners(self, image: Path) -> list[Path]:
         if image.suffix.lower() not in _BESIDE_RAW:

@@ -3,16 +3,17 @@
 import json
 import os
 from collections.abc import Container, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from cutline.errors import FormatError
-from cutline.formats import provenance
-from cutline.formats.files import replacing
+from cutline.formats import earlier, provenance
+from cutline.formats.files import replacing, rewriting
 from cutline.formats.images import IMAGE_SUFFIXES
 from cutline.formats.results import Draft, Output
-from cutline.formats.sets import holds_only_drafts
 from cutline.formats.sidecars import TEXT_SUFFIXES
 
 
@@ -32,7 +33,7 @@ def check_destination(path: Path, inputs: Iterable[Path], overwrite_all: bool = 
         sidecar = real.suffix.lower() in TEXT_SUFFIXES and real.with_suffix("") == beside
         if sidecar or real.is_relative_to(source.resolve()):
             raise FormatError(f"{path} belongs to the input {source}; choose another --output")
-    if path.is_file() and not overwrite_all and not holds_only_drafts(path):
+    if path.is_file() and not overwrite_all and not earlier.is_untouched(path):
         raise FormatError(
             f"{path} holds more than Cutline's unedited drafts; "
             "choose another --output, or remove this file first"
@@ -44,8 +45,30 @@ class Journal:
 
     def __init__(self, destination: Path, job: str) -> None:
         self._destination = destination
-        self._path = destination.with_name(f".cutline-{destination.name}.resume")
+        real = destination.resolve()
+        self._path = real.with_name(f".cutline-{real.name}.resume")
         self._job = json.dumps(job) + "\n"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """One run at a time. The system lets go of the lock when a run is killed."""
+        path = self._path.with_suffix(".lock")
+        lock = FileLock(path, timeout=0, thread_local=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise FormatError(
+                f"another run is writing {self._destination}; wait, or choose another --output"
+            ) from None
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows removes it on release
+                path.unlink()
+            lock.release()
+
+    def exists(self) -> bool:
+        return self._path.exists()
 
     def resume(self, images: Container[Path]) -> set[Path]:
         """Keep what an interrupted run of the same job did for `images` that have not changed."""
@@ -84,7 +107,7 @@ class Journal:
             provenance.record(path, provenance.recorded(path) | marks)
         encoding = "utf-8-sig" if marked else "utf-8"
         with (
-            replacing(path) as partial,
+            rewriting(path) as partial,
             partial.open("w", encoding=encoding, errors="surrogateescape", newline="") as file,
         ):
             file.writelines(output.render(self.drafts()))

@@ -34,15 +34,20 @@ def picture_fingerprint(image: Path) -> str:
         return _digest("p", pixels or [data])
 
 
-def is_picture(image: Path, mark: str) -> bool:
-    """Whether `mark` is this picture's fingerprint, or that of its whole file."""
+def file_fingerprint(sha256: bytes) -> str:
+    """For a picture of which only the digest of its whole file was kept."""
+    return "h" + sha256.hex()[:16]
+
+
+def fingerprint_like(image: Path, kind: str) -> str:
+    """Of the picture or of its whole file, by a fingerprint's first letter; "" if unreadable."""
     try:
-        if mark.startswith("p"):
-            return picture_fingerprint(image) == mark
+        if kind == "p":
+            return picture_fingerprint(image)
         with containers.opened(image) as data:
-            return _digest("h", [data]) == mark
+            return _digest("h", [data])
     except OSError:
-        return False
+        return ""
 
 
 def _digest(letter: str, spans: list[containers.Span]) -> str:
@@ -60,13 +65,19 @@ def record_path(path: Path) -> Path:
 
 def recorded(path: Path) -> frozenset[str]:
     """The fingerprints of the drafts written into `path`."""
-    source = record_path(path)
+    marks = _read(record_path(path))
+    with suppress(OSError):
+        marks |= _read(_redirected_path(path))
+    return marks
+
+
+def _read(source: Path) -> frozenset[str]:
     return frozenset(source.read_text("ascii", "replace").split() if source.is_file() else ())
 
 
 def record(path: Path, fingerprints: Iterable[str]) -> None:
     target, fingerprints = record_path(path), frozenset(fingerprints)
-    if fingerprints == recorded(path):
+    if fingerprints == _read(target):
         return
     if text := "".join(f"{mark}\n" for mark in sorted(fingerprints)):
         target.parent.mkdir(exist_ok=True)
@@ -77,12 +88,16 @@ def record(path: Path, fingerprints: Iterable[str]) -> None:
 
 def remember(image: Path, line: str, written_ns: int | None) -> None:
     """Note when `line` was written as this picture's draft, or with None that it was approved."""
-    path = _history_path(line)
     with suppress(OSError):  # without a home folder, the record beside the sidecar still holds
-        if written_ns is not None or path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("a", encoding="ascii") as file:
-                file.write(f"{picture_fingerprint(image)} {written_ns or 'approved'}\n")
+        if written_ns is not None or _history_path(line).exists():
+            entry = f"{picture_fingerprint(image)} {written_ns or 'approved'}"
+            _append(_history_path(line), entry)
+
+
+def remember_redirected(path: Path, caption: str) -> None:
+    """Note a draft that the shell puts into `path`, and leave nothing beside that file."""
+    with suppress(OSError):
+        _append(_redirected_path(path), fingerprint(caption))
 
 
 def is_copied_draft(image: Path, line: str, sidecar: Path) -> bool:
@@ -95,5 +110,16 @@ def is_copied_draft(image: Path, line: str, sidecar: Path) -> bool:
         return False
 
 
+def _append(path: Path, line: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a", encoding="ascii") as file:
+        file.write(f"{line}\n")
+
+
 def _history_path(line: str) -> Path:
     return platformdirs.user_state_path("cutline", False) / "drafts" / fingerprint(line)
+
+
+def _redirected_path(path: Path) -> Path:
+    name = fingerprint(bytes(path.resolve()))
+    return platformdirs.user_state_path("cutline", False) / "redirected" / name

@@ -36,6 +36,7 @@ class Entry:
     keywords: tuple[str, ...] = ()
     may_be_missing: bool = False  # research sets list images that their users do not have
     drafts: frozenset[str] = frozenset()  # fingerprints of Cutline's unreviewed captions
+    picture: str | None = None  # its image's fingerprint; "" if Cutline's table lacks it
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class ReadOptions:
     encoder: str | None = None  # who made the vectors, where their file does not say
     encoding: str | None = None  # for text that is not UTF-8, UTF-16 or Windows-1252
     extension: str | None = None  # of text sidecars, besides .txt and .caption
+    strict: bool = False  # never guess which picture a name means
 
 
 @dataclass

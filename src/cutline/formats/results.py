@@ -17,6 +17,11 @@ from cutline.formats.files import one_line
 from cutline.formats.locating import number_in
 from cutline.formats.tables import as_cell
 
+CSV_HEADER: tuple[str, ...]
+CSV_HEADER = ("image", "caption", "approved", "confidence", "needs_review", "keywords", "error")
+CSV_HEADER += (provenance.COLUMN, provenance.PICTURE_COLUMN)
+COCO_INFO = {"info": {"description": "Captions drafted by Cutline"}, "licenses": []}
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -29,6 +34,7 @@ class Draft:
     keywords: Sequence[str] = ()
     evidence: Any = None  # plain values for `jsonl`, or lines for `text`
     error: str | None = None
+    picture: str = ""  # the image's fingerprint
 
 
 @dataclass(frozen=True)
@@ -76,11 +82,16 @@ class Output:
         """Whether the form has room for fingerprints."""
         return self.form in ("jsonl", "csv", "hf", "coco-annotations")
 
+    @property
+    def is_table(self) -> bool:
+        """Whether it is for review, with rows for failures and each picture's fingerprint."""
+        return self.form in ("jsonl", "csv")
+
     def relative(self, image: Path) -> str:
         return Path(os.path.relpath(image, self.folder or Path.cwd())).as_posix()
 
     def render(self, drafts: Iterable[Draft]) -> Iterator[str]:
-        if self.form not in ("jsonl", "csv"):  # the others have no place for a failure
+        if not self.is_table:
             drafts = (draft for draft in drafts if draft.error is None)
         return FORMS[self.form](drafts, self)
 
@@ -102,6 +113,16 @@ def _csv_row(*cells: str) -> str:
 
 def _mark(draft: Draft) -> dict[str, str]:
     return {provenance.COLUMN: provenance.fingerprint(draft.caption)}
+
+
+def review_mark(draft: Draft) -> str:
+    """Of the other cells that a person may change, so that a rerun can tell."""
+    return provenance.fingerprint(f"{draft.needs_review}: {', '.join(draft.keywords)}")
+
+
+def _table_marks(draft: Draft) -> dict[str, str]:
+    marks = f"{provenance.fingerprint(draft.caption)} {review_mark(draft)}"
+    return {provenance.COLUMN: marks, provenance.PICTURE_COLUMN: draft.picture}
 
 
 def _array(items: Iterable[Any]) -> Iterator[str]:
@@ -131,23 +152,23 @@ def _jsonl(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
                 "confidence": round(draft.confidence, 4),
                 "needs_review": draft.needs_review,
                 "keywords": list(draft.keywords),
-                **_mark(draft),
+                **_table_marks(draft),
                 **({} if draft.evidence is None else {"evidence": draft.evidence}),
             }
         yield _json({"image": str(draft.image), **fields}) + "\n"
 
 
 def _csv(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
-    header = ("image", "caption", "approved", "confidence", "needs_review", "keywords", "error")
-    yield _csv_row(*header, provenance.COLUMN)
+    yield _csv_row(*CSV_HEADER)
     for draft in drafts:
         name = str(draft.image) if draft.image.is_absolute() else output.relative(draft.image)
         if draft.error is None:
             judged = (f"{draft.confidence:.2f}", str(draft.needs_review).lower())
             keywords = ", ".join(draft.keywords)
-            yield _csv_row(name, draft.caption, "", *judged, keywords, "", *_mark(draft).values())
+            marks = _table_marks(draft).values()
+            yield _csv_row(name, draft.caption, "", *judged, keywords, "", *marks)
         else:
-            yield _csv_row(name, "", "", "", "", "", draft.error, "")
+            yield _csv_row(name, "", "", "", "", "", draft.error, "", "")
 
 
 def _hugging_face(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
@@ -174,7 +195,7 @@ def _coco_annotations(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
             images.append({"id": image_id, "file_name": output.relative(draft.image)})
             yield {"id": number, "image_id": image_id, "caption": draft.caption} | _mark(draft)
 
-    yield '{"info": {"description": "Captions drafted by Cutline"}, "licenses": [],\n'
+    yield _json(COCO_INFO).removesuffix("}") + ",\n"
     yield '"annotations": '
     yield from _array(annotations())
     yield ',\n"images": '

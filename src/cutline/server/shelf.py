@@ -21,6 +21,7 @@ from cutline.formats import (
     load_image,
     save_caption,
     sidecars,
+    takeout,
 )
 from cutline.formats.files import cause, one_line
 from cutline.formats.folders import Listing
@@ -208,7 +209,8 @@ class Shelf:
         names = {
             name for one in (path, *listing.raw_partners(path)) for name in (one.stem, one.name)
         }
-        for beside in (file for name in names for file in listing.alike(path.parent, name)):
+        alike = [file for name in names for file in listing.alike(path.parent, name)]
+        for beside in (*alike, *takeout.files(path, listing)):
             if not self._is_inside(beside):
                 raise FormatError(f"{beside.name} links to a file outside the folder")
         own = writer.existing(path).person
