@@ -151,7 +151,7 @@ def test_learn_browse_export_and_forget(serve, inbox, library, png, run, tmp_pat
 
     client.save(client.settled()["box.png"], CORRECTED)
     table = client.get("/api/export").content.decode("utf-8-sig")
-    assert list(csv.reader(io.StringIO(table)))[1:] == [
+    assert [row[:2] for row in csv.reader(io.StringIO(table))][1:] == [
         ["'@k.png", "'=1+1 kites"],
         [str(inbox / "box.png"), CORRECTED],
     ]

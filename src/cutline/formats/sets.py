@@ -137,21 +137,23 @@ def _located(source: Path, options: ReadOptions, report: Report) -> Iterator[tup
     if options.images and not Path(options.images).is_dir():
         raise FormatError(f"{options.images} is not a folder; --images names the images' folder")
     locators: dict[Path, Locator] = {}
-    found: dict[tuple[Path, str], Path | None] = {}
+    found: dict[tuple[Path, str, str | None], Path | None] = {}
     merged: dict[Path, tuple[Path, Entry]] = {}  # only text waits here, never pixels or vectors
     for file, entry in _stated(source, options, report):
         if not isinstance(name := entry.image, str):
             yield file, entry
             continue
-        if (file, name) not in found:
-            locator = locators.get(file) or locators.setdefault(file, Locator(file, options.images))
-            found[file, name] = locator.find(name) if name else None
-            if not found[file, name] and entry.vector is None:
+        if (row := (file, name, entry.picture)) not in found:
+            if file not in locators:
+                locators[file] = Locator(file, options.images, options.strict)
+            found[row] = locators[file].find(name, entry.picture) if name else None
+            if not found[row] and entry.vector is None:
                 if entry.may_be_missing or not entry.captions:
                     report.passed_over[_MISSING] += 1
                 else:
-                    report.failures.append((name or f"a row of {file.name}", _MISSING))
-        image = found[file, name]
+                    problem = ": ".join(filter(None, (_MISSING, locators[file].reasons.get(name))))
+                    report.failures.append((name or f"a row of {file.name}", problem))
+        image = found[row]
         if entry.vector is not None:
             yield file, replace(entry, image=image)
         elif image:

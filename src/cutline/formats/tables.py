@@ -34,6 +34,7 @@ _USUAL = {
     "approved": "approved",
     "draft": "cutlinedraft",
     "ours": "needsreview",
+    "fingerprint": "cutlineimage",
 }
 _HEADER_ROWS = 30  # how far down a header may be, under titles and notes
 # Only a plain yes approves: "maybe" and "redo" do not. Excel translates TRUE.
@@ -47,7 +48,7 @@ def as_cell(text: str) -> str:
     return f"'{text}" if re.match(_FORMULA, text) else text
 
 
-def _from_cell(cell: Any) -> Any:
+def from_cell(cell: Any) -> Any:
     return cell[1:] if isinstance(cell, str) and re.match(f"'{_FORMULA}", cell) else cell
 
 
@@ -109,6 +110,7 @@ class _Columns:
             split=_text(cell.get("split")) or None,
             keywords=_keywords(cell.get("keywords")),
             drafts=drafts,
+            picture=_text(cell.get("fingerprint")) if {"fingerprint", "ours"} & {*cell} else None,
         )
 
     def _image_elsewhere(self, row: Row) -> str | None:
@@ -317,7 +319,7 @@ def from_delimited(
 
 def _row(header: Sequence[Any], cells: Sequence[Any]) -> Row:
     """Of two columns with one name, the first counts."""
-    return dict(reversed(list(zip(header, map(_from_cell, cells), strict=False))))
+    return dict(reversed(list(zip(header, map(from_cell, cells), strict=False))))
 
 
 def _cells(text_lines: Iterable[str], separator: str, strict: bool = False) -> Any:

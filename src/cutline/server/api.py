@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from cutline.formats import provenance
 from cutline.formats.tables import as_cell
 from cutline.methods import Caption
 from cutline.server.engine import Engine
@@ -125,17 +126,20 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
     @router.get("/api/export", response_class=Response)
     def export(form: Annotated[Literal["csv", "jsonl"], Query(alias="format")] = "csv") -> Response:
         """Every caption taught through the server, in a table that `learn` and `apply` read."""
+        header = ("image", "caption", provenance.PICTURE_COLUMN)
         rows = [
-            (example.name if example.key.startswith(UPLOADED) else example.key, text)
+            (example.name, text, provenance.file_fingerprint(example.digest))
+            if example.key.startswith(UPLOADED) and example.digest  # its name alone is no address
+            else (example.key, text, "")
             for example in store.select("source = ? ORDER BY id", REVIEWED)
             for text in example.captions
         ]
         headers = {"Content-Disposition": f'attachment; filename="reviewed.{form}"'}
         if form == "jsonl":
-            lines = (json.dumps({"image": image, "caption": text}) + "\n" for image, text in rows)
+            lines = (json.dumps(dict(zip(header, row, strict=True))) + "\n" for row in rows)
             return Response("".join(lines), headers=headers, media_type="application/x-ndjson")
         table = io.StringIO()
-        csv.writer(table).writerows([("image", "caption"), *(map(as_cell, row) for row in rows)])
+        csv.writer(table).writerows([header, *(map(as_cell, row) for row in rows)])
         return Response(table.getvalue().encode("utf-8-sig"), 200, headers, "text/csv")  # for Excel
 
     return router
