@@ -167,6 +167,20 @@ def test_learn_browse_export_and_forget(serve, inbox, library, png, run, tmp_pat
         assert (inbox / "box.txt").read_text() == f"{CORRECTED}\n"
 
 
+def test_uploads_of_one_name_are_applied_to_their_own_pictures(serve, png, run, tmp_path):
+    client = serve()
+    for colour in ("red", "blue"):
+        (tmp_path / "all" / colour).mkdir(parents=True)
+        (tmp_path / "all" / colour / "a.png").write_bytes(image := png(colour, "kite"))
+        new = {"image": b64encode(image).decode(), "caption": colour, "name": "a.png"}
+        client.post("/api/examples", json=new)
+    (exported := tmp_path / "reviewed.csv").write_bytes(client.get("/api/export").content)
+    assert run("apply", exported, "--images", tmp_path / "all/blue").status == 1
+    assert run("apply", exported, "--images", tmp_path / "all").status == 0
+    for colour in ("red", "blue"):
+        assert (tmp_path / "all" / colour / "a.txt").read_text() == f"{colour}\n"
+
+
 def test_corrections_lead_to_a_refit(serve, inbox, library, monkeypatch):
     monkeypatch.setattr(teaching, "_QUIET_S", 0.01)
     refitted, refit = threading.Event(), library.refit

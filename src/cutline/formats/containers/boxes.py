@@ -1,6 +1,7 @@
 """The formats made of ISO boxes: HEIC, AVIF, CR3, JPEG 2000 and JPEG XL."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 
 from cutline.formats.containers.spans import MAX_BLOCK_BYTES, Block, Kind, Span
@@ -48,8 +49,10 @@ def _boxes(data: Span) -> Iterator[tuple[bytes, Span]]:
 def _from_brotli(data: Span) -> Span:
     import pyarrow
 
-    with pyarrow.CompressedInputStream(pyarrow.BufferReader(bytes(data)), "brotli") as stream:
+    source = pyarrow.BufferReader(bytes(data))
+    with suppress(OSError), pyarrow.CompressedInputStream(source, "brotli") as stream:
         return Span.of(stream.read(MAX_BLOCK_BYTES))
+    return Span.of(b"")
 
 
 def _heif_items(meta: dict[bytes, Span], file: Span) -> Iterator[Block]:
