@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cutline.errors import FormatError
+from cutline.formats.encoding import to_text
 
 MAX_TEXT_BYTES = 1024**3
 MAX_SIDECAR_BYTES = 16 * 1024**2  # develop settings with masks run to megabytes
@@ -22,16 +23,15 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode(data: bytes, encoding: str | None = None) -> str:
-    """By its byte-order mark, else `encoding`, UTF-8 or Windows-1252: the first that fits."""
-    from bs4 import UnicodeDammit
-
-    encodings = [encoding or "utf-8", "utf-8", "cp1252"]
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
-    return text or ""
+    """For a field or a message, where a doubtful reading is better than none."""
+    try:
+        return to_text(data, encoding)
+    except FormatError:
+        return data.decode("cp1252", "replace")
 
 
 def read_text(path: Path, encoding: str | None = None, limit: int = MAX_TEXT_BYTES) -> str:
-    return decode(read_bytes(path, limit), encoding)
+    return to_text(read_bytes(path, limit), encoding)
 
 
 def lines(text: str) -> Iterator[str]:
