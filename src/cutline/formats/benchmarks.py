@@ -11,7 +11,9 @@ from typing import Any
 
 from cutline.errors import FormatError
 from cutline.formats import provenance, tables
-from cutline.formats.files import MAX_SIDECAR_BYTES, decode, lines
+from cutline.formats.encoding import to_text
+from cutline.formats.expansion import ExpansionError, check_expansion
+from cutline.formats.files import MAX_SIDECAR_BYTES, lines
 from cutline.formats.folders import is_clutter
 from cutline.formats.images import IMAGE_SUFFIXES, MAX_IMAGE_BYTES
 from cutline.formats.records import Entry, ReadOptions, Report
@@ -81,15 +83,21 @@ def from_tabbed(text: str, source: str, report: Report) -> Iterator[Entry]:
 def from_tar(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
     """WebDataset: neighbouring members whose names agree up to the first dot are one example."""
     with tarfile.open(path, "r|*") as archive:
-        for key, members in groupby(_members(archive), key=lambda member: _split(member)[0]):
+        files = _members(archive, path.stat().st_size)
+        for key, members in groupby(files, key=lambda member: _split(member)[0]):
             try:
                 yield _example(key, members, archive, options)
+            except ExpansionError:  # of the archive, not of this example
+                raise
             except (FormatError, json.JSONDecodeError) as error:
                 report.failures.append((f"{path}#{key}", str(error)))
 
 
-def _members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+def _members(archive: tarfile.TarFile, file_bytes: int) -> Iterator[tarfile.TarInfo]:
+    unpacked = 0
     while member := archive.next():
+        unpacked += tarfile.BLOCKSIZE + member.size
+        check_expansion(unpacked, file_bytes)
         archive.members.clear()  # type: ignore[attr-defined]  # else every header stays in memory
         if member.isfile() and not any(map(is_clutter, PurePosixPath(member.name).parts)):
             yield member
@@ -116,9 +124,9 @@ def _example(
         if extension in IMAGE_SUFFIXES or (image is None and tables.is_image_name(member.name)):
             image = content(member, MAX_IMAGE_BYTES)  # key.jpg, in preference to key.mask.png
         elif extension.endswith(TEXT_SUFFIXES):
-            captions += lines(decode(content(member, MAX_SIDECAR_BYTES), options.encoding))
+            captions += lines(to_text(content(member, MAX_SIDECAR_BYTES), options.encoding))
         elif extension == ".json":
-            row = json.loads(decode(content(member, MAX_SIDECAR_BYTES)))
+            row = json.loads(to_text(content(member, MAX_SIDECAR_BYTES)))
             if isinstance(row, dict) and tables.has_captions(row, options):
                 fields = next(tables.from_objects([{**row, "image": key}], options))
     if image is None:

@@ -4,16 +4,18 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from cutline.errors import FormatError
-from cutline.formats import benchmarks, provenance, sidecars, tables
+from cutline.formats import benchmarks, parquet, prose, provenance, sidecars, tables
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, lines, one_line, read_text
 from cutline.formats.folders import Listing, find_images, is_clutter
 from cutline.formats.locating import Locator
 from cutline.formats.records import Entry, ReadOptions, Record, Report
+from cutline.formats.tfrecord import from_tfrecord
 
 Source = str | os.PathLike[str]
 
@@ -38,7 +40,11 @@ def read_examples(
     before, failures = Counter(report.passed_over), len(report.failures)
     for file, entry in _located(source, options, report):
         assert not isinstance(entry.image, str)
-        captions = by_people(entry)
+        instead = [(text, prose.not_a_caption(text)) for text in by_people(entry)]
+        captions = tuple(text for text, reason in instead if not reason)
+        report.passed_over.update({reason for _, reason in instead if reason})
+        if instead and not captions:
+            continue
         if isinstance(entry.image, Path):
             key = str(entry.image.resolve())
         elif entry.id is not None:
@@ -229,7 +235,10 @@ def _from_folder(top: Path, options: ReadOptions, report: Report) -> Iterator[tu
 
 def _is_shard(path: Path) -> bool:
     numbered = any(map(str.isdigit, path.name)) and not is_clutter(path.name)
-    return numbered and path.suffix.lower() in (".tar", ".parquet")
+    if numbered and path.suffix.lower() == ".parquet":
+        with suppress(OSError, ValueError):  # a damaged shard is named when it is read
+            return not parquet.pictures_beside(path)
+    return numbered and path.suffix.lower() in (".tar", ".parquet", ".tfrecord")
 
 
 def _split_of(path: Path, top: Path) -> str | None:
@@ -260,9 +269,13 @@ def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
     if name.lower().endswith(_ARCHIVES):
         return benchmarks.from_tar(path, options, report)
     if suffix in (".parquet", ".pq"):
-        return tables.by_picture(tables.from_parquet(path, options))
+        if (shard := parquet.pictures_beside(path)) and shard.is_file():
+            return _parse(shard, options, report)
+        return parquet.from_parquet(path, options, report)
+    if suffix == ".tfrecord":
+        return from_tfrecord(path)
     if suffix in (".xlsx", ".xlsm"):
-        return tables.from_workbook(path, options)
+        return tables.from_workbook(path, options, report)
 
     text = read_text(path, options.encoding)
     head = [line for line in islice(lines(text[:100_000]), 200) if line.strip()]
@@ -290,4 +303,5 @@ def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
             raise
     if tabbed:
         return benchmarks.from_tabbed(text, name, report)
+    prose.check_plain(path, head)
     return (Entry((line,)) for line in lines(text) if line.strip())

@@ -1,12 +1,14 @@
-"""Caption sets with rows and columns: CSV, TSV, xlsx, JSON Lines and Parquet."""
+"""Caption sets with rows and columns: CSV, TSV, xlsx and JSON Lines."""
 
 import ast
 import csv
 import json
 import re
+import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import chain, groupby, islice
+from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ import numpy as np
 
 from cutline.errors import FormatError
 from cutline.formats import provenance
+from cutline.formats.expansion import check_expansion
 from cutline.formats.files import lines
 from cutline.formats.images import IMAGE_SUFFIXES
 from cutline.formats.records import Entry, ReadOptions, Report
@@ -56,13 +59,13 @@ def _plain(name: Any) -> str:
 
 
 @dataclass(frozen=True)
-class _Columns:
+class Columns:
     """Which column plays each role in `_USUAL`."""
 
     names: dict[str, str]
 
     @classmethod
-    def find(cls, header: Iterable[Any], options: ReadOptions) -> "_Columns":
+    def find(cls, header: Iterable[Any], options: ReadOptions) -> "Columns":
         present = {_plain(name): name for name in reversed(list(header)) if name}
         asked = {
             "caption": options.caption_column,
@@ -124,7 +127,7 @@ class _Columns:
 
 def has_captions(row: Row, options: ReadOptions) -> bool:
     try:
-        return bool(_Columns.find(row, options))
+        return bool(Columns.find(row, options))
     except FormatError:
         return False
 
@@ -163,14 +166,14 @@ def _vector(cell: Any) -> np.ndarray:
 
 def from_objects(rows: Iterable[Row], options: ReadOptions) -> Iterator[Entry]:
     """Rows that each name their own fields, and may lack some."""
-    known: dict[tuple[str, ...], _Columns | None] = {}
+    known: dict[tuple[str, ...], Columns | None] = {}
     refusal = None
     for row in rows:
         if not isinstance(row, Mapping):
             raise FormatError(f"found {str(row)[:40]!r} where an object with a caption belongs")
         if (header := tuple(row)) not in known:
             try:
-                known[header] = _Columns.find(header, options)
+                known[header] = Columns.find(header, options)
             except FormatError as error:
                 known[header], refusal = None, refusal if "error" in row else error
         if columns := known[header]:
@@ -190,49 +193,20 @@ def json_lines(text: str, name: str, report: Report) -> Iterator[Row]:
                 report.failures.append((f"{name}, line {number}", f"not JSON: {error.msg}"))
 
 
-def from_parquet(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    import pyarrow.parquet as pq
-
-    with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-        columns = _Columns.find(file.schema_arrow.names, options)
-        encoder = (file.schema_arrow.metadata or {}).get(b"encoder", b"").decode()
-        options = ReadOptions(encoder=encoder or options.encoder)
-        vector = columns.names.get("vector")
-        size = 32 if "image" in columns.names else 1024  # rows may hold whole images
-        for batch in file.iter_batches(size, columns=list(set(columns.names.values()))):
-            rows = batch.drop_columns([vector] if vector else []).to_pylist()
-            if vector:  # straight to arrays, not through Python's lists
-                for row, values in zip(
-                    rows, batch[vector].to_numpy(zero_copy_only=False), strict=True
-                ):
-                    row[vector] = values
-            yield from (columns.entry(row, options) for row in rows)
-
-
-def by_picture(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Join neighbouring rows that hold one picture, and part pictures that share a name."""
-    ids = set()
-    for picture, rows in groupby(entries, key=lambda entry: entry.image):
-        if not isinstance(picture, bytes):
-            yield from rows
-            continue
-        first, *others = rows
-        captions = tuple(text for row in (first, *others) for text in row.captions)
-        if first.id is not None and first.id in ids:
-            first = replace(first, id=f"{first.id}~{provenance.fingerprint(picture)}")
-        ids.add(first.id)
-        yield replace(first, captions=captions)
-
-
-def from_workbook(path: Path, options: ReadOptions) -> Iterator[Entry]:
-    """Every sheet that has a caption column."""
+def from_workbook(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
+    """Every visible sheet that has a caption column."""
     import openpyxl
     from openpyxl.utils.escape import unescape  # Excel writes a carriage return as _x000D_
 
+    with zipfile.ZipFile(path) as archive:
+        check_expansion(sum(part.file_size for part in archive.infolist()), path.stat().st_size)
     book = openpyxl.load_workbook(path, read_only=True, data_only=True)
     try:
         refusals = []
-        for sheet in book.worksheets:
+        sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+        if hidden := len(book.worksheets) - len(sheets):
+            report.passed_over["hidden sheet"] += hidden
+        for sheet in sheets:
             sheet.reset_dimensions()  # some writers state them wrongly
             rows = sheet.iter_rows(values_only=True)
             head = list(islice(rows, _HEADER_ROWS))
@@ -245,22 +219,22 @@ def from_workbook(path: Path, options: ReadOptions) -> Iterator[Entry]:
                 if any(map(_text, cells)):
                     plain = [unescape(cell) if isinstance(cell, str) else cell for cell in cells]
                     yield columns.entry(_row(head[start], plain), options)
-        if len(refusals) == len(book.worksheets):
+        if refusals and len(refusals) == len(sheets):
             raise refusals[0]
     finally:
         book.close()
 
 
-def _header(head: Sequence[Sequence[Any]], options: ReadOptions) -> tuple[int, _Columns]:
+def _header(head: Sequence[Sequence[Any]], options: ReadOptions) -> tuple[int, Columns]:
     """The first row that names the most columns: a title such as "Captions" names only one."""
     found = []
     for index, cells in enumerate(head):
         try:
-            found.append((index, _Columns.find(cells, options)))
+            found.append((index, Columns.find(cells, options)))
         except FormatError:
             continue
     if not found:  # fail on the likeliest header, so that the message lists its columns
-        _Columns.find(max(head, key=lambda cells: sum(map(bool, cells)), default=()), options)
+        Columns.find(max(head, key=lambda cells: sum(map(bool, cells)), default=()), options)
     return max(found, key=lambda pair: len(pair[1].names))
 
 
@@ -271,7 +245,7 @@ class Layout:
     separator: str
     first_row: int  # counted in lines, from 0
     header: list[str]
-    columns: _Columns
+    columns: Columns
 
     @classmethod
     def find(cls, text: str, options: ReadOptions) -> "Layout":
@@ -289,7 +263,7 @@ class Layout:
                 # No header, but plainly a name and a caption. With tabs, quotes are literal.
                 if len(first) == 2 and is_image_name(unnumbered(first[0])) and separator != "\t":
                     header = ["image", "caption"]
-                    found.append(cls(separator, 0, header, _Columns.find(header, options)))
+                    found.append(cls(separator, 0, header, Columns.find(header, options)))
         if not found:
             raise refusals[0]
         return max(found, key=lambda layout: len(layout.columns.names))
@@ -299,20 +273,58 @@ def from_delimited(
     text: str, layout: Layout, name: str, options: ReadOptions, report: Report
 ) -> Iterator[Entry]:
     header = layout.header
-    reader = _cells(islice(lines(text), layout.first_row, None), layout.separator, strict=True)
+    numbered = islice(enumerate(lines(text), 1), layout.first_row, None)
+    again: deque[tuple[int, str]] = deque()  # lines that an open quotation mark swallowed
+    taken: list[tuple[int, str]] = []  # those of the row being read
+
+    def supply() -> Iterator[str]:
+        while line := (again.popleft() if again else next(numbered, None)):
+            taken.append(line)
+            yield line[1]
+
+    reader = _cells(supply(), layout.separator, strict=True)
     while True:
-        place = f"{name}, line {layout.first_row + reader.line_num + 1}"
+        taken.clear()
         try:
             cells = next(reader)
+            if len(taken) > 1 and _swallows_rows(cells, layout):
+                raise csv.Error(f"a cell runs on over other rows, to line {taken[-1][0]}")
         except StopIteration:
             return
         except csv.Error as error:
-            report.failures.append((place, f"{error}; check the quotation marks"))
+            problem = f"{error}; check the quotation marks"
+            report.failures.append((f"{name}, line {taken[0][0]}", problem))
+            again.extendleft(reversed(taken[1:]))
+            reader = _cells(supply(), layout.separator, strict=True)
             continue
         if any(map(_text, cells[len(header) :])):
-            report.failures.append((place, "more cells than the header; quote the caption"))
+            problem = "more cells than the header; quote the caption"
+            report.failures.append((f"{name}, line {taken[0][0]}", problem))
         elif any(map(_text, cells)) and cells != header:
             yield layout.columns.entry(_row(header, cells), options)
+
+
+def _swallows_rows(cells: Sequence[str], layout: Layout) -> bool:
+    """Whether a line inside a cell has a picture's name, or an id like this row's, in its place."""
+    roles = layout.columns.names
+    keys = {layout.header.index(roles[role]) for role in ("image", "id") if role in roles}
+    single = {at: cell for at, cell in enumerate(cells) if not re.search(r"[\r\n]", cell)}
+    keys |= {at for at, cell in single.items() if is_image_name(unnumbered(cell))}
+
+    def is_key(text: str, at: int) -> bool:
+        is_like_ours = re.search(r"\d", text) and _shape(text) == _shape(single.get(at, ""))
+        return is_image_name(unnumbered(text)) or bool(is_like_ours)
+
+    for column in set(range(len(cells))) - single.keys():
+        for number, line in enumerate(lines(cells[column])):
+            parts = dict(enumerate(line.split(layout.separator), 0 if number else column))
+            if len(parts) > 1 and any(is_key(parts[at], at) for at in keys & parts.keys()):
+                return True
+    return False
+
+
+def _shape(key: str) -> str:
+    return re.sub(r"\d+", "#", key.strip())
 
 
 def _row(header: Sequence[Any], cells: Sequence[Any]) -> Row:
