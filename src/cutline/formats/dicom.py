@@ -1,23 +1,36 @@
 """A DICOM file's pixels as a viewer shows them. Only pixels leave this module."""
 
+import io
+import zlib
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from cutline.errors import ImageError, require
+from cutline.formats.expansion import check_expansion
 from cutline.formats.images import check_pixels
 
 
 def render(file: BinaryIO) -> np.ndarray:
     """The middle frame: uint8 (height, width) if grey, else (height, width, 3)."""
     pydicom = require("pydicom", "dicom", "Reading DICOM")
-    header = pydicom.dcmread(file, stop_before_pixels=True)
+    syntax = _transfer_syntax(pydicom, file)
+    if is_deflated := syntax == pydicom.uid.DeflatedExplicitVRLittleEndian:
+        _check_inflation(file)
+    # pydicom reads a single frame only from a file that is plain and states its syntax.
+    whole = is_deflated or not syntax
+    file.seek(0)
+    header = pydicom.dcmread(file, stop_before_pixels=not whole, force=True)
+    if not syntax:
+        implicit, explicit = pydicom.uid.ImplicitVRLittleEndian, pydicom.uid.ExplicitVRLittleEndian
+        header.file_meta.TransferSyntaxUID = implicit if header.original_encoding[0] else explicit
     if "Rows" not in header:
         raise ImageError("a DICOM file that holds no picture")
     check_pixels(header.Columns, header.Rows)
     frame = int(header.get("NumberOfFrames") or 1) // 2  # a stack's ends are often blank
     file.seek(0)
-    pixels = pydicom.pixels.pixel_array(file, index=frame)  # YBR comes out as RGB
+    source = header if whole else file
+    pixels = pydicom.pixels.pixel_array(source, index=frame)  # YBR comes out as RGB
     if header.PhotometricInterpretation == "PALETTE COLOR":
         return pydicom.pixels.apply_color_lut(pixels, header)
     if pixels.ndim == 3:
@@ -40,6 +53,23 @@ def render(file: BinaryIO) -> np.ndarray:
     if header.PhotometricInterpretation == "MONOCHROME1":
         grey = 1 - grey
     return (grey.clip(0, 1) * 255).round().astype(np.uint8)
+
+
+def _transfer_syntax(pydicom: Any, file: BinaryIO) -> str | None:
+    """Leaves `file` at the end of the file meta information, which is never compressed."""
+    pydicom.filereader.read_preamble(file, force=True)
+    meta = pydicom.filereader.read_dataset(file, False, True, stop_when=lambda t, *_: t.group != 2)
+    return meta.get("TransferSyntaxUID")
+
+
+def _check_inflation(file: BinaryIO) -> None:
+    """pydicom inflates the whole file at once, even to read its header."""
+    start, file_bytes = file.tell(), file.seek(0, io.SEEK_END)
+    file.seek(start)
+    inflater, unpacked = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    while piece := file.read(16 * 1024):
+        unpacked += len(inflater.decompress(piece))
+        check_expansion(unpacked, file_bytes)
 
 
 def _settings(header: Any, frame: int, sequence: str) -> Any:

@@ -2,7 +2,9 @@
 
 import io
 import os
+import re
 import stat
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -10,13 +12,15 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, UnidentifiedImageError
 
 from cutline.errors import CutlineError, ImageError, require
+from cutline.formats import jpeg_xl
 from cutline.formats.files import one_line
+from cutline.formats.jpeg import load_jpeg
 
 ImageInput: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 MAX_IMAGE_BYTES = 2 * 1024**3
-MAX_JPEG_PIXELS = 500_000_000  # decoded at up to an eighth of each side
 MAX_PIXELS = 178_000_000  # decoded whole; just under Pillow's own limit
+MAX_HEIC_PIXELS = 210_000_000  # phones save up to 16,384 x 12,288
 
 RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw"}
@@ -25,11 +29,18 @@ RAW_SUFFIXES = frozenset(
 IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".gif", ".webp", ".avif", ".bmp", ".tif", ".tiff"}
     | {".jp2", ".pbm", ".pgm", ".ppm", ".psd", ".heic", ".heif", ".hif", ".dcm", ".dicom"}
+    | {".jxl", ".mpo", ".apng", ".j2k", ".jpf", ".pnm"}
 )
 
 # Named, because Pillow would hand an EPS file called photo.jpg to Ghostscript.
 _PILLOW_FORMATS = ("PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF", "JPEG2000", "PPM", "PSD")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n"
+_PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"eXIf", b"IDAT", b"IEND")
+# Fujifilm, Olympus, Panasonic, Minolta, Sigma, three of Canon's and Phase One. The rest are TIFF.
+_RAW = re.compile(
+    rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|.{6}HEAPCCDR|.{8}CR\x02|.{4}ftypcrx |.{8}IIII", re.S
+)
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -54,14 +65,14 @@ def load_image(source: ImageInput, min_side_px: int = 224) -> Image.Image:
             return _as_shown(source)
         if isinstance(source, bytes | bytearray | memoryview):
             _check_bytes(len(source))
-            return _decode(io.BytesIO(source), "", min_side_px)
+            return _decode(io.BytesIO(source), min_side_px)
         path = Path(source)
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
             raise ImageError("not a regular file")
         _check_bytes(status.st_size)
         with path.open("rb") as file:
-            return _decode(file, path.suffix.lower(), min_side_px)
+            return _decode(file, min_side_px)
     except CutlineError as error:  # a missing extra costs these pictures, not the batch
         raise ImageError(str(error)) from error
     except UnidentifiedImageError as error:
@@ -77,7 +88,7 @@ def open_header(file: BinaryIO) -> ImageFile.ImageFile:
     """Parse a picture's size and metadata; its pixels stay undecoded."""
     head = file.read(32)
     file.seek(0)
-    if head.startswith(b"\xff\xd8\xff"):
+    if head.startswith(_JPEG):
         # Not through Image.open, whose process-wide pixel limit ignores reduced-size decoding.
         return JpegImagePlugin.JpegImageFile(file)
     if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS and b"avif" not in head:
@@ -110,36 +121,90 @@ def _check_bytes(size: int) -> None:
         raise ImageError(f"{size:,} bytes is over the limit of {MAX_IMAGE_BYTES >> 30} GiB")
 
 
-def _decode(file: BinaryIO, suffix: str, min_side_px: int) -> Image.Image:
-    if suffix in RAW_SUFFIXES:
-        return _raw_preview(file, min_side_px)
-    if is_dicom(file) or suffix in (".dcm", ".dicom"):
+def _decode(file: BinaryIO, min_side_px: int) -> Image.Image:
+    head = file.read(32)
+    file.seek(0)
+    if is_dicom(file) or head.startswith((b"\2\0\0\0UL", b"\x08\0")):  # or with no preamble
         from cutline.formats.dicom import render
 
         return _from_array(render(file))
-    return _as_shown(_opened_small(file, min_side_px))
-
-
-def _opened_small(file: BinaryIO, min_side_px: int) -> Image.Image:
+    if head.startswith(_JPEG):
+        return _as_shown(load_jpeg(file, min_side_px))
+    if head.startswith(_PNG):
+        return _png(file)
+    if head.startswith(jpeg_xl.SIGNATURES):
+        return _jpeg_xl(file)
+    is_tiff = head.startswith((b"II*\0", b"MM\0*"))
+    is_raw = _RAW.match(head) or (is_tiff and _holds_sensor_data(file))
+    if is_raw and (preview := _raw_preview(file, min_side_px)):
+        return preview
+    file.seek(0)
     image = open_header(file)
-    if image.format == "JPEG":
-        check_pixels(*image.size, MAX_JPEG_PIXELS)
-        image.draft(None, (min_side_px, min_side_px))
-    return image
+    if image.format == "HEIF" and image.width * image.height > MAX_PIXELS:
+        check_pixels(*image.size, MAX_HEIC_PIXELS)
+        image.draft(None, (min_side_px, min_side_px))  # its thumbnail, if that is large enough
+        image.load()
+        return _as_shown(image.reduce(max(min(image.size) // max(min_side_px, 2048), 1)))
+    return _as_shown(image)
 
 
-def _raw_preview(file: BinaryIO, min_side_px: int) -> Image.Image:
+def _png(file: BinaryIO) -> Image.Image:
+    try:
+        return _as_shown(open_header(file))
+    except (ValueError, UnidentifiedImageError):  # as for metadata that is large or damaged
+        kept = [_PNG]
+        file.seek(len(_PNG))
+        while len(start := file.read(8)) == 8 and start[4:].isalpha():
+            length = int.from_bytes(start[:4]) + 4  # with its checksum
+            if start[4:] in _PNG_PIXEL_CHUNKS:
+                kept += [start, file.read(length)]
+            else:
+                file.seek(length, io.SEEK_CUR)
+        return _as_shown(open_header(io.BytesIO(b"".join(kept))))
+
+
+def _jpeg_xl(file: BinaryIO) -> Image.Image:
+    check_pixels(*jpeg_xl.stated_size(file))
+    plugin = require("pillow_jxl.JpegXLImagePlugin", "camera", "Reading JPEG XL")
+    image = plugin.JXLImageFile(file)
+    return _as_shown(image, None if image.jpeg else 1)  # libjxl turns all but a repacked JPEG
+
+
+def _holds_sensor_data(tiff: BinaryIO) -> bool:
+    """In such a TIFF, Pillow would find a thumbnail or nothing."""
+    try:
+        tags = Image.open(tiff, formats=["TIFF"]).getexif()
+    except Exception:
+        return True
+    name = ExifTags.Base
+    has_more = name.SubIFDs in tags or bool(tags.get(name.NewSubfileType, 0) & 1)
+    return name.DNGVersion in tags or (name.Make in tags and has_more)
+
+
+def _raw_preview(file: BinaryIO, min_side_px: int) -> Image.Image | None:
+    """None if LibRaw finds that it is no RAW after all."""
     rawpy = require("rawpy", "camera", "Reading camera RAW")
-    with rawpy.imread(file) as raw:
-        check_pixels(raw.sizes.width, raw.sizes.height)
-        try:
-            preview = raw.extract_thumb().data
-        except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
-            return _from_array(raw.postprocess(half_size=True, use_camera_wb=True))
-        orientation = _LIBRAW_FLIP_TO_EXIF.get(raw.sizes.flip, 1)
-    if isinstance(preview, np.ndarray):
-        return _as_shown(Image.fromarray(preview), orientation)
-    return _as_shown(_opened_small(io.BytesIO(preview), min_side_px), orientation)
+    file.seek(0)
+    try:
+        raw = rawpy.imread(file)
+        sizes = raw.sizes
+    except rawpy.LibRawError:
+        file.seek(0)
+        if _RAW.match(file.read(32)):
+            raise
+        return None
+    with raw:
+        check_pixels(sizes.width, sizes.height)
+        orientation = _LIBRAW_FLIP_TO_EXIF.get(sizes.flip, 1)
+        with suppress(rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+            data = raw.extract_thumb().data
+            if isinstance(data, np.ndarray):
+                preview = Image.fromarray(data)
+            else:
+                preview = load_jpeg(io.BytesIO(data), min_side_px)
+            if min(preview.size) >= min(min_side_px, sizes.width // 2, sizes.height // 2):
+                return _as_shown(preview, orientation)
+        return _from_array(raw.postprocess(half_size=True, use_camera_wb=True))
 
 
 def _as_shown(image: Image.Image, orientation: int | None = None) -> Image.Image:
