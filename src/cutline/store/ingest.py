@@ -101,6 +101,7 @@ class Ingest:
         self._reads_text = isinstance(encoder, TextEncoder)
         self._embedding: set[int] = set()  # hashes of the sentences that jobs are working on
         self._touched: dict[int, str | None] = {}  # new stamps of files whose bytes are the same
+        self._gone: dict[bytes, dict[str, list[str]]] = {}  # keys of lost files, by digest and name
 
     def run(
         self,
@@ -196,18 +197,27 @@ class Ingest:
             else:
                 with image.open("rb") as file:
                     digest = hashlib.file_digest(file, "sha256").digest()
-        twins = [old] if old and old.digest == digest else self._store.select("digest = ?", digest)
+        is_same = old and old.digest == digest
+        twins = [old] if old and is_same else self._store.select("digest = ? LIMIT 1", digest)
         if not twins:
             return replace(example, stamp=stamp, digest=digest)
-        gone = [t for t in twins if t.stamp and t.name == example.name and _is_gone(t.key)]
-        if gone and not old:
-            job.renamed[example.key] = gone[0].key
+        if not old and (gone := self._gone_with(digest).get(example.name)):
+            job.renamed[example.key] = gone.pop()
         return replace(
             twins[0],
             **{name: getattr(example, name) for name in ("key", "captions", "source", "group")},
             stamp=stamp,
             thumbnail=self._store.thumbnail(twins[0].id),
         )
+
+    def _gone_with(self, digest: bytes) -> dict[str, list[str]]:
+        """Looked up once a run, or each of many identical files would look for all the others."""
+        if digest not in self._gone:
+            by_name = self._gone[digest] = {}
+            for twin in self._store.select("digest = ? ORDER BY id DESC", digest):
+                if twin.stamp and _is_gone(twin.key):
+                    by_name.setdefault(twin.name, []).append(twin.key)
+        return self._gone[digest]
 
     def _missing_texts(self, examples: Iterable[Example], besides: set[int]) -> dict[int, str]:
         if not self._reads_text:
