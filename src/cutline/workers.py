@@ -30,7 +30,11 @@ def processes_for(library: Library, pictures: int) -> int:
     """Decoding and deciding are Python's work, and one process of it leaves a card mostly idle."""
     if pictures < _WORTH_PROCESSES or not library.is_portable:
         return 1
-    loky, torch = (require(name, "torch", "--device cuda") for name in ("loky", "torch"))
+    try:
+        import loky
+    except ImportError:  # torch may have come without Cutline's extra
+        return 1
+    torch = require("torch", "torch", "--device cuda")
     view = library.store.view()
     vectors = sum(b.rows.nbytes for index in (view.images, view.captions) for b in index.blocks)
     return min(loky.cpu_count(), torch.cuda.mem_get_info()[0] // (_CARD_BYTES_EACH + vectors))

@@ -1,6 +1,7 @@
 """The processes that feed a card, run here on torch's CPU."""
 
 import os
+import sys
 from functools import partial
 
 import pytest
@@ -45,3 +46,8 @@ def test_only_large_jobs_get_processes_and_no_more_than_fit(
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (free_gib << 30, 80 << 30))
     assert workers.processes_for(on_torch, pictures) == expected
     assert workers.processes_for(library, pictures) == 1  # its encoder is an object of this process
+
+
+def test_without_loky_a_large_job_stays_in_this_process(on_torch, monkeypatch):
+    monkeypatch.setitem(sys.modules, "loky", None)
+    assert workers.processes_for(on_torch, 9_000) == 1

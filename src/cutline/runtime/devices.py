@@ -1,9 +1,9 @@
 """Choose where a network runs."""
 
 import ctypes
-import importlib.util
 import sys
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Literal
 
 from cutline.errors import CutlineError, require
@@ -16,8 +16,8 @@ def resolve_device(name: str) -> Device:
     """The device that `auto`, `cpu` or `cuda` means on this machine."""
     if name == "auto":
         return "cuda" if _has_cuda() else "cpu"
-    if name == "cuda" and not require("torch", "torch", "--device cuda").cuda.is_available():
-        raise CutlineError("torch finds no CUDA device here; use --device cpu")
+    if name == "cuda" and not _card_works(require("torch", "torch", "--device cuda")):
+        raise CutlineError("torch finds no CUDA device here that it can use; use --device cpu")
     if name in ("cpu", "cuda", "torch-cpu"):
         return name  # type: ignore[return-value]
     raise CutlineError(f"unknown device {name!r}; choose auto, cpu or cuda")
@@ -28,11 +28,20 @@ def _has_cuda() -> bool:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return False
-    if importlib.util.find_spec("torch") is None:
+    try:
+        import torch
+    except (ImportError, OSError):  # absent, or missing one of its own libraries
         return False
-    import torch
+    # The CUDA path computes in bfloat16, which older cards only emulate.
+    return _card_works(torch) and torch.cuda.is_bf16_supported(including_emulation=False)
 
-    return torch.cuda.is_available()
+
+def _card_works(torch: ModuleType) -> bool:
+    """`is_available` is also true of a card that is full, or that this build has no kernels for."""
+    try:
+        return torch.cuda.is_available() and torch.ones(2, device="cuda").sum().item() == 2
+    except RuntimeError:
+        return False
 
 
 def compile_network(
