@@ -9,6 +9,7 @@ from processes import cutline_command, finished, guarded
 from cutline import Captioner, Library
 from cutline.encoders import unit
 from cutline.encoders.siglip import SIGLIP2, Siglip
+from cutline.runtime.openvino_backend import fastest_precision
 from cutline.store import Store
 from cutline.store.starter import STARTER
 
@@ -49,6 +50,8 @@ def oracle(folder, photographs):
     ],
 )
 def test_both_towers(oracle, photographs, monkeypatch, device, precision, merge, floor):
+    if precision == "int8" and fastest_precision() != "int8":
+        pytest.skip("needs VNNI: without it int8 sums overflow, and Cutline does not choose it")
     if (precision, merge) != ("int8", True):  # these graphs are large, and of no use to later runs
         monkeypatch.setattr("cutline.runtime.openvino_backend._keep", lambda *_: None)
     encoder = Siglip(device, precision, merge)
