@@ -1,6 +1,8 @@
 import http.client
+import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from cutline import Captioner
 from cutline.errors import CutlineError
+from cutline.server import guard
 from cutline.server.engine import Engine
 from cutline.server.guard import Access
 
@@ -112,3 +115,36 @@ def test_pictures_are_batched_and_each_gets_its_own_result(library, png):
     assert "not a picture" in str(bad.exception())
     engine.close()
     assert sum(sizes) == 12 and max(sizes) > 1
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        b"",
+        b"GET /health HTTP/1.1\r\nHost: loc",
+        b"POST /api/caption HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999999\r\n\r\n",
+        b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\nGET /health HTTP/1.1\r\nX: ",
+        b"POST /api/caption HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99999\r\n\r\n",
+    ],
+    ids=["silent", "in headers", "after a refusal", "in a second request", "in a body"],
+)
+def test_a_connection_that_stalls_or_drips_is_closed(serve, monkeypatch, sent):
+    monkeypatch.setattr(guard, "_HEADERS_S", 0.3)
+    monkeypatch.setattr(guard, "_SILENCE_S", 0.3)
+    with socket.create_connection(("127.0.0.1", serve().base_url.port), 0.05) as connection:
+        connection.sendall(sent)
+        with suppress(ConnectionError):
+            for _ in range(400):
+                try:
+                    if not connection.recv(4096):
+                        return
+                except TimeoutError:
+                    connection.sendall(b"x" if sent else b"")
+            pytest.fail("the connection is still open")
+
+
+def test_a_slow_answer_is_not_cut_off(serve, library, png, monkeypatch):
+    monkeypatch.setattr(guard, "_HEADERS_S", 0.5)
+    client, encode = serve(), library.encoder.encode
+    monkeypatch.setattr(library.encoder, "encode", lambda i: threading.Event().wait(1) or encode(i))
+    assert client.post("/api/caption", content=png()).status_code == 200

@@ -17,7 +17,7 @@ from cutline.errors import CutlineError, FormatError, LibraryError
 from cutline.formats.files import cause
 from cutline.server import api, review_api
 from cutline.server.engine import Engine
-from cutline.server.guard import Access, Guard
+from cutline.server.guard import Access, Guard, HeaderDeadline
 from cutline.server.protocols import huggingface, ollama, openai
 from cutline.server.refusals import Json, Refusal, refuse
 from cutline.server.review import Review
@@ -112,6 +112,7 @@ def server_for(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
+            http=HeaderDeadline,
             ws="none",
             log_level="warning",
             proxy_headers=False,

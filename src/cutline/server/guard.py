@@ -5,17 +5,21 @@ import ipaddress
 import re
 import secrets
 import socket
+import time
 from dataclasses import dataclass, field
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from cutline.errors import CutlineError
 from cutline.server.refusals import Refusal, refuse
 
+_HEADERS_S = 10  # for all of them
 _SILENCE_S = 30  # in the middle of a body
+_SLOWEST_BYTES_PER_S = 1024  # on average, after the first `_SILENCE_S`
 _BODIES_HELD = 8  # of the largest size, at once
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
 _PUBLIC = re.compile(r"/|/docs|/openapi\.json|/health|/page/[\w.-]+")  # they hold no user's data
@@ -66,6 +70,36 @@ class Access:
             return True
         is_ours = bool(_address(name)) or name == socket.gethostname().lower()
         return is_ours and not is_loopback(self.host)
+
+
+class HeaderDeadline(H11Protocol):
+    """Closes a connection that stalls where `Guard` cannot see it: before or after a request."""
+
+    _timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._start_timer()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self.cycle and not self.cycle.response_complete:
+            self._stop_timer()
+        else:
+            self._start_timer()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        self._stop_timer()
+
+    def _start_timer(self) -> None:
+        """One that is running stays, so that a byte now and then buys no time."""
+        self._timer = self._timer or self.loop.call_later(_HEADERS_S, self.transport.close)
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
 
 
 class Guard:
@@ -125,11 +159,13 @@ class Guard:
         too_large = f"the request is over the limit of {limit / 1024**2:.3g} MiB"
         if int(request.headers.get("content-length", 0)) > limit:
             raise Refusal(413, too_large)
-        chunks = request.stream()
+        chunks, started = request.stream(), time.monotonic()
         try:
             while chunk := await asyncio.wait_for(anext(chunks), _SILENCE_S):
                 body += chunk
                 self._held_bytes += len(chunk)
+                if time.monotonic() - started > _SILENCE_S + len(body) / _SLOWEST_BYTES_PER_S:
+                    raise Refusal(408, "the request is arriving too slowly")
                 if len(body) > limit:
                     raise Refusal(413, too_large)
                 if self._held_bytes > _BODIES_HELD * limit:
