@@ -160,3 +160,33 @@ def test_any_schema_gives_json_or_a_refusal(outer, inner, key):
         with suppress(Refusal):
             reply = filled({"properties": {"tags": outer | {key: nested}}}, SAID)
             assert json.loads(json.dumps(reply)).keys() <= {"tags"}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_json"),
+    [
+        (
+            "Return a JSON object containing a Description for the image and\na list of Keywords",
+            True,
+        ),
+        ('List keywords in json, as {"Keywords": []}', True),
+        ("Describe the image. Be specific", False),
+        ("Write a description. Do not use JSON.", False),
+    ],
+)
+def test_json_may_be_asked_for_in_words_as_imageindexer_does(serve, png, expected, prompt, is_json):
+    client, [message], image = serve(), asking(data_url(png())), b64encode(png()).decode()
+    message["content"][0]["text"] = prompt
+
+    def post(path, **body):
+        return client.post(path, json=body | {"stream": False}).json()
+
+    turn = {"role": "user", "content": prompt, "images": [image]}
+    replies = [
+        post("/v1/chat/completions", messages=[message])["choices"][0]["message"]["content"],
+        post("/v1/responses", input=[message])["output"][0]["content"][0]["text"],
+        post("/api/generate", prompt=prompt, images=[image])["response"],
+        post("/api/chat", messages=[turn])["message"]["content"],
+    ]
+    wanted = {"Description": expected.text, "Keywords": list(expected.keywords)}
+    assert replies == [json.dumps(wanted) if is_json else expected.text] * 4

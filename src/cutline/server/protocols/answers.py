@@ -18,6 +18,8 @@ _CAPTION = re.compile(r"descri|caption|title|headline|summary|^alt(.?text)?$|^(t
 _KEYWORDS = re.compile(r"keyword|tags?$|label|object|subject", re.I)
 _KEYWORD = re.compile(r"name|keyword|tag|label", re.I)
 _CONFIDENCE = re.compile(r"^(confidence|topicality|score)$", re.I)
+_ASKS_JSON = re.compile(r"\A(?=.*\bjson\b).*\b(description|keywords)\b", re.I | re.S)
+_DECLINES_JSON = re.compile(r"(\b(no|not|never|without)|n['’]t)( \w+){0,2} json\b", re.I)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ async def answer(engine: Engine, images: Sequence[str], schema: Any = None) -> s
     keywords = tuple(dict.fromkeys(word for caption in captions for word in caption.keywords))
     confidence = round(min(float(caption.confidence) for caption in captions), 4)
     return json.dumps(filled(schema, Said(text, keywords, confidence)), ensure_ascii=False)
+
+
+def schema_in(prompt: str) -> Any:
+    """Tools such as ImageIndexer ask for a description and keywords as JSON only in words."""
+    return ANY_JSON if _ASKS_JSON.search(prompt) and not _DECLINES_JSON.search(prompt) else None
 
 
 def filled(root: Any, said: Said) -> Any:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from cutline.server.engine import Engine
 from cutline.server.protocols import MODEL
-from cutline.server.protocols.answers import ANY_JSON, answer
+from cutline.server.protocols.answers import ANY_JSON, answer, schema_in
 from cutline.server.refusals import Json
 
 
@@ -22,18 +22,33 @@ class OllamaRequest(BaseModel):
     format: Literal["", "json"] | dict[str, Any] | None = None
     stream: bool | None = True
 
+    def words(self) -> str:
+        """What the request says besides its pictures."""
+        return ""
+
 
 class GenerateRequest(OllamaRequest):
+    system: str | None = None
     prompt: str | None = Field(None, description="Not followed.")
     images: list[str] | None = Field(None, description="Base64.")
 
+    def words(self) -> str:
+        return f"{self.system or ''}\n{self.prompt or ''}"
+
 
 class Turn(BaseModel):
+    role: str | None = None
+    content: str | None = None
     images: list[str] | None = Field(None, description="Base64.")
 
 
 class ChatRequest(OllamaRequest):
     messages: list[Turn] | None = None
+
+    def words(self) -> str:
+        turns = self.messages or []
+        standing = [turn for turn in turns if turn.role == "system"]
+        return "\n".join(turn.content or "" for turn in standing + turns[-1:])
 
 
 def routes(engine: Engine) -> APIRouter:
@@ -45,7 +60,8 @@ def routes(engine: Engine) -> APIRouter:
     ) -> Response:
         """`images` is None in a request with no input at all, which only asks to load the model."""
         started_ns = time.perf_counter_ns()
-        schema = ANY_JSON if request.format in ("json", {}) else request.format or None
+        schema = ANY_JSON if request.format in ("json", {}) else request.format
+        schema = schema or schema_in(request.words())
         text = "" if images is None else await answer(engine, images, schema)
         head = {"model": request.model, "created_at": _now()}
         done = {

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from cutline.server.engine import Engine
 from cutline.server.protocols import MODEL
-from cutline.server.protocols.answers import ANY_JSON, answer
+from cutline.server.protocols.answers import ANY_JSON, answer, schema_in
 from cutline.server.refusals import Json
 
 
@@ -20,10 +20,12 @@ class ImageUrl(BaseModel):
 
 
 class Part(BaseModel):
+    text: str | None = None
     image_url: ImageUrl | str | None = None
 
 
 class Message(BaseModel):
+    role: str | None = None
     content: list[Part] | str | None = None
 
 
@@ -57,6 +59,7 @@ class ChatCompletionRequest(BaseModel):
 class ResponseRequest(BaseModel):
     model: str = MODEL
     input: list[Message] | str
+    instructions: str | None = None
     text: TextOptions | None = None
     stream: bool | None = False
 
@@ -70,8 +73,21 @@ def _images(messages: list[Message] | str) -> list[str]:
     return []
 
 
-def _schema(form: Format | None) -> Any:
-    if form is None or form.type == "text":
+def _prompt(messages: list[Message] | str) -> str:
+    """The standing instructions and the last message, but not the conversation between them."""
+    if isinstance(messages, str):
+        return messages
+    standing = [message for message in messages if message.role in ("system", "developer")]
+    texts: list[str | None] = []
+    for content in (message.content for message in standing + messages[-1:]):
+        texts += [part.text for part in content] if isinstance(content, list) else [content]
+    return "\n".join(filter(None, texts))
+
+
+def _schema(form: Format | None, prompt: str) -> Any:
+    if form is None:
+        return schema_in(prompt)
+    if form.type == "text":
         return None
     return (form.json_schema or form).given or ANY_JSON
 
@@ -93,7 +109,8 @@ def routes(engine: Engine) -> APIRouter:
     @router.post("/chat/completions")
     async def chat_completion(request: ChatCompletionRequest) -> Response:
         """Caption the pictures of the last message that has any. Prompts are not followed."""
-        text = await answer(engine, _images(request.messages), _schema(request.response_format))
+        schema = _schema(request.response_format, _prompt(request.messages))
+        text = await answer(engine, _images(request.messages), schema)
         head = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",
             "object": "chat.completion.chunk" if request.stream else "chat.completion",
@@ -118,7 +135,8 @@ def routes(engine: Engine) -> APIRouter:
     @router.post("/responses")
     async def response(request: ResponseRequest) -> Response:
         """The same through the Responses API, which PhotoPrism calls."""
-        schema = _schema(request.text.format if request.text else None)
+        prompt = f"{request.instructions or ''}\n{_prompt(request.input)}"
+        schema = _schema(request.text.format if request.text else None, prompt)
         reply = _response(request.model, await answer(engine, _images(request.input), schema))
         if not request.stream:
             return Json(reply)
