@@ -9,10 +9,11 @@ from cutline.fitting.concepts import prepare_lists, train_detector
 from cutline.fitting.corpus import Corpus, Progress, group_hash, quiet
 from cutline.fitting.judge import Fold, fit_judge
 from cutline.fitting.options import FitOptions
-from cutline.fitting.wording import fit_language, fit_word_vectors
+from cutline.fitting.wording import fit_language, fit_word_vectors, has_gensim
 from cutline.models.concepts import Concepts
 from cutline.models.judge import Judge
 from cutline.models.language import Language
+from cutline.models.word_vectors import WordVectors
 from cutline.models.writer import Writer
 from cutline.runtime import Device
 from cutline.store import Store, View
@@ -32,6 +33,8 @@ def is_due(store: Store) -> bool:
     if not store.db.one("SELECT 1 FROM examples LIMIT 1"):
         return False
     if (language := view.part(Language)) is None:
+        return True
+    if (word_vectors := view.part(WordVectors)) and word_vectors.is_missing and has_gensim():
         return True
     newer = store.db.one(
         "SELECT count(*) FROM captions WHERE example > ?", view.parts["Language"].seen

@@ -1,5 +1,7 @@
 """Fit the parts that come from the captions alone."""
 
+from importlib.util import find_spec
+
 import numpy as np
 
 from cutline.fitting.corpus import Corpus
@@ -28,10 +30,16 @@ def fit_language(corpus: Corpus, captions: int) -> Language:
     )
 
 
+def has_gensim() -> bool:
+    return find_spec("gensim") is not None
+
+
 def fit_word_vectors(corpus: Corpus, options: FitOptions) -> WordVectors:
     by_form = WordVectors((), np.zeros((0, options.word_dimensions), np.float32))
     if len(corpus.captions) < options.word_min_captions:
         return by_form
+    if not has_gensim():  # only the papers' methods need it, and they say so
+        return WordVectors((), np.zeros((0, 0), np.float32))
     from gensim.models import Word2Vec
 
     sentences = [words(caption) for caption in corpus.captions]

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from cutline.errors import CutlineError
 from cutline.text.ngrams import Words
 
 
@@ -17,6 +18,11 @@ class WordVectors:
     words: tuple[str, ...]
     vectors: np.ndarray  # [words, dimensions]
 
+    @property
+    def is_missing(self) -> bool:
+        """Whether the library was fitted without gensim, though it is large enough for word2vec."""
+        return not self.vectors.shape[1]
+
     @cached_property
     def _places(self) -> dict[str, int]:
         return {word: place for place, word in enumerate(self.words)}
@@ -25,6 +31,11 @@ class WordVectors:
         """The sum of each phrase's word vectors: [phrases, dimensions]."""
         from scipy.sparse import csr_array
 
+        if self.is_missing:
+            raise CutlineError(
+                "this method needs word2vec, and the library was learnt without gensim; in "
+                'Cutline\'s folder, run: pip install ".[word2vec]", then `cutline learn` again'
+            )
         used: dict[str, int] = {}
         columns = [used.setdefault(word, len(used)) for phrase in phrases for word in phrase]
         table = np.zeros((len(used), self.vectors.shape[1]), np.float32)
