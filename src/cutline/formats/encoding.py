@@ -39,7 +39,7 @@ def _detect(data: bytes) -> str:
     guesses = chardet.detect_all(
         b"\n".join(telling) or data,
         ignore_threshold=True,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
         prefer_superset=True,
     )
     best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
