@@ -245,6 +245,24 @@ def test_text_replaced_on_a_guess_can_be_recovered(tmp_path, kind):
     assert (values[xmp.DESCRIPTION], values[xmp.REPLACED]) == (("Another draft.",), ("Untitled",))
 
 
+@needs_exiftool
+def test_appending_to_one_description_does_not_lose_another(tmp_path):
+    data = saved("JPEG", xmp=PACKET, exif=awkward.exif(ImageDescription="An older note"))
+    write(image := put(tmp_path, "a.jpg", data), "embed", append=True)
+    assert tags(image)["Replaced"] == ["An older note"]
+
+
+def test_a_write_in_place_that_is_cut_short_leaves_a_whole_spare(tmp_path, monkeypatch):
+    [sidecar] = write(image := put(tmp_path, "a.jpg", saved("JPEG")), "txt")
+    (tmp_path / "link").hardlink_to(sidecar)
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(shutil, "copyfileobj", None)
+        write(image, "txt", "Another draft.", overwrite="all")
+    with pytest.raises(FormatError, match=r"cut short; copy a\.txt\.cutline-new"):
+        write(image, "txt", "A third.", overwrite="all")
+    assert (tmp_path / "a.txt.cutline-new").read_text() == "Another draft.\n"
+
+
 def sidecar_values(image):
     return xmp.read(Path(f"{image}.xmp").read_bytes())
 
@@ -418,3 +436,26 @@ def test_a_fingerprint_follows_the_pixels_and_not_the_metadata(tmp_path, form):
 
 def with_iptc(folder, caption):
     return put(folder, "a.jpg", jpeg((0xED, b"Photoshop 3.0\0" + resource(1028, iptc(caption)))))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Мельница у реки", "cp1251"), ("Mühle am Fluß, café", "mac_roman"), ("Zürich", "cp1252")],
+)
+def test_iptc_in_a_legacy_encoding(tmp_path, text, encoding):
+    with_iptc(tmp_path, text.encode(encoding))
+    assert learnt(tmp_path) == [text]
+
+
+def test_a_description_in_an_unclear_encoding_is_kept_and_asked_about(tmp_path):
+    image = with_iptc(tmp_path, "Café Müller in ".encode() + b"Z\xfcrich")
+    with pytest.raises(FormatError, match=r"a\.jpg: .*--encoding"):
+        list(read_examples(tmp_path))
+    assert not write(image, "xmp")
+    with pytest.raises(FormatError, match="garble"):
+        write(image, "xmp", append=True)
+
+
+def test_the_encoding_of_a_description_can_be_named(tmp_path):
+    with_iptc(tmp_path, "Ναός".encode("iso8859_7"))
+    assert learnt(tmp_path, encoding="iso8859_7") == ["Ναός"]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from cutline.errors import FormatError
@@ -9,7 +10,7 @@ from cutline.formats import containers, xmp
 from cutline.formats.containers import Span
 from cutline.formats.containers.spans import DAMAGE
 from cutline.formats.containers.tiff import numbers, tiff_tags
-from cutline.formats.files import decode
+from cutline.formats.encoding import to_text
 
 _EXIF_TEXTS = {
     270: xmp.TIFF_DESCRIPTION,
@@ -69,7 +70,11 @@ class Metadata:
         # XMP's copies of these may be stale, and in a sidecar they would outrank EXIF.
         stale = [*xmp.DATES] if xmp.TAKEN in others else []
         stale += [xmp.ORIENTATION] if xmp.ORIENTATION in others else []
-        copied = {name: texts for name, texts in others.items() if name not in _NOT_COPIED}
+        copied = {
+            name: texts
+            for name, texts in others.items()
+            if name not in _NOT_COPIED and is_legible(*texts)
+        }
         return xmp.combine(self.packets, copied, without=stale)
 
 
@@ -94,8 +99,12 @@ def read(image: Path, encoding: str | None = None) -> Metadata:
                 found.exif.append(_exif(block, encoding))
             elif kind in ("description", "comment"):
                 name = xmp.COMMENT if kind == "comment" else xmp.DESCRIPTION
-                found.texts.append({name: _texts([decode(_c_string(block), encoding)])})
+                found.texts.append(_decoded([(name, _c_string(block))], encoding))
     return found
+
+
+def is_legible(*texts: str) -> bool:
+    return not any("\ufffd" in text for text in texts)
 
 
 def _iptc(data: Span, encoding: str | None) -> xmp.Values:
@@ -108,39 +117,56 @@ def _iptc(data: Span, encoding: str | None) -> xmp.Values:
             if record == 2 and number in _IPTC_DATASETS:
                 datasets.append((_IPTC_DATASETS[number], _c_string(data.at(5 + extra, length))))
             data = data[5 + extra + length :]
-    found: dict[xmp.Property, tuple[str, ...]] = {}
-    for name, value in datasets:
-        found[name] = found.get(name, ()) + _texts([decode(value, encoding)])
-    return found
+    return _decoded(datasets, encoding)
 
 
 def _exif(data: Span, encoding: str | None) -> xmp.Values:
     found: dict[xmp.Property, tuple[str, ...]] = {}
     with suppress(*DAMAGE):
         tags = tiff_tags(data)
+        fields = [
+            (name, _c_string(tags[tag][1])) for tag, name in _EXIF_TEXTS.items() if tag in tags
+        ]
+        if _USER_COMMENT in tags:
+            found |= _user_comment(*tags[_USER_COMMENT], encoding)
         for tag in tags.keys() & _WINDOWS_TEXTS:
             name, text = _WINDOWS_TEXTS[tag], bytes(tags[tag][1]).decode("utf-16-le", "replace")
-            found[name] = _texts(text.split(";") if name.is_list else [text])
-        for tag in tags.keys() & _EXIF_TEXTS:
-            if text := decode(_c_string(tags[tag][1]), encoding):  # a blank one hides XMP's too
-                found[_EXIF_TEXTS[tag]] = (text.strip(),)
-        if _USER_COMMENT in tags:
-            comment = _texts([_user_comment(*tags[_USER_COMMENT], encoding)])
-            found[xmp.COMMENT] = found.get(xmp.COMMENT, ()) + comment
+            found[name] = _texts(text.split(";") if name.is_list else [text]) + found.get(name, ())
+        found |= _decoded(fields, encoding)
+        if dict(fields).get(xmp.TIFF_DESCRIPTION):  # in Immich, even spaces hide XMP's
+            found.setdefault(xmp.TIFF_DESCRIPTION, ("",))
         for tag in tags.keys() & _EXIF_NUMBERS:
             found[_EXIF_NUMBERS[tag]] = (str(numbers(*tags[tag])[0]),)
     return found
 
 
-def _user_comment(layout: str, value: Span, encoding: str | None) -> str:
+def _user_comment(layout: str, value: Span, encoding: str | None) -> xmp.Values:
     """Its first eight bytes name its character set."""
     if not value.startswith(b"UNICODE"):
-        return decode(_c_string(value[8:]), encoding)
+        return _decoded([(xmp.COMMENT, _c_string(value[8:]))], encoding)
     text = bytes(value[8:])
     # Writers disagree on the byte order. The high bytes of one script vary less than the low.
     even, odd = len(set(text[::2])), len(set(text[1::2]))
     little = layout.startswith("<") if even == odd else even > odd
-    return text.decode("utf-16-le" if little else "utf-16-be", "replace").lstrip("\ufeff")
+    comment = text.decode("utf-16-le" if little else "utf-16-be", "replace")
+    return {xmp.COMMENT: _texts([comment.lstrip("\ufeff")])}
+
+
+def _decoded(fields: list[tuple[xmp.Property, bytes]], encoding: str | None) -> xmp.Values:
+    """The fields of a block go together, since one word says little about its encoding.
+
+    What cannot be decoded for certain becomes U+FFFD, and is neither learnt nor copied.
+    """
+    data = b"\n".join(value for _, value in fields)
+    try:
+        lines = iter(to_text(data, encoding).split("\n"))
+    except FormatError:
+        lines = iter(data.decode(errors="replace").split("\n"))
+    found: dict[xmp.Property, tuple[str, ...]] = {}
+    for name, value in fields:
+        if texts := _texts(["\n".join(islice(lines, value.count(b"\n") + 1))]):
+            found[name] = found.get(name, ()) + texts
+    return found
 
 
 def _c_string(data: Span) -> bytes:

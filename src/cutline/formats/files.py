@@ -22,14 +22,6 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return path.read_bytes()
 
 
-def decode(data: bytes, encoding: str | None = None) -> str:
-    """For a field or a message, where a doubtful reading is better than none."""
-    try:
-        return to_text(data, encoding)
-    except FormatError:
-        return data.decode("cp1252", "replace")
-
-
 def read_text(path: Path, encoding: str | None = None, limit: int = MAX_TEXT_BYTES) -> str:
     return to_text(read_bytes(path, limit), encoding)
 
@@ -69,7 +61,9 @@ def rewriting(path: Path, keep_date: bool = False) -> Iterator[Path]:
     """As `replacing`, for a person's file: its owner, attributes and hard links are kept too."""
     path = Path(os.path.realpath(path))
     old = path.stat() if path.exists() else None
-    partial = _partial(path)
+    partial, spare = _partial(path), path.with_name(f"{path.name}.cutline-new")
+    if os.path.lexists(spare):
+        raise FormatError(f"a write was cut short; copy {spare.name} over it, then remove that")
     try:
         yield partial
         _flush(partial)
@@ -77,8 +71,7 @@ def rewriting(path: Path, keep_date: bool = False) -> Iterator[Path]:
             partial.replace(path)
         else:
             # Only the file itself has them. Until it is whole again, a spare stands beside it.
-            spare = partial.replace(path.with_name(f"{path.name}.cutline-new"))
-            with spare.open("rb") as source, path.open("r+b") as file:
+            with path.open("r+b") as file, partial.replace(spare).open("rb") as source:
                 shutil.copyfileobj(source, file)
                 file.truncate()
             _flush(path)

@@ -195,14 +195,21 @@ class SidecarWriter:
     ) -> xmp.Values:
         gathered = partial(sidecars.gathered, blocks)
         kept = tuple(map(printable, existing.person)) if self.options.append else ()
+        if not embedded.is_legible(*kept):
+            raise FormatError("its description is not UTF-8, and appending could garble it")
         description = " ".join(dict.fromkeys([*kept, caption]))
         changes = {
             xmp.DESCRIPTION: (description,),
             xmp.DRAFT: () if reviewed else (description,),
             xmp.KEPT: () if reviewed else kept,
         }
-        if existing.boilerplate:
-            changes[xmp.REPLACED] = tuple(map(printable, existing.boilerplate))
+        replaced = existing.boilerplate
+        if self.options.append:  # XMP, IPTC and EXIF may differ, and only the first is continued
+            known = {*map(one_line, (*kept, *gathered(xmp.DRAFT))), ""}
+            others = gathered(xmp.DESCRIPTION, xmp.TIFF_DESCRIPTION)
+            replaced = tuple(text for text in others if one_line(text) not in known)
+        if replaced:
+            changes[xmp.REPLACED] = tuple(map(printable, replaced))
         if gathered(xmp.TIFF_DESCRIPTION):  # EXIF's name for it, which Immich looks at first
             changes[xmp.TIFF_DESCRIPTION] = (description,)
         ours = {alt_text(text) for text in (*gathered(xmp.DRAFT), *gathered(xmp.DESCRIPTION))}
@@ -211,7 +218,7 @@ class SidecarWriter:
 
         # A sidecar's list hides the embedded one, and Immich reads a tree in place of the flat
         # list, so each list that we write has to be complete.
-        flat = [*map(one_line, gathered(xmp.KEYWORDS))]
+        flat = [*map(one_line, filter(embedded.is_legible, gathered(xmp.KEYWORDS)))]
         flat += [word for word in keywords if word.casefold() not in map(str.casefold, flat)]
         changes[xmp.KEYWORDS] = tuple(flat)
         for field, separator in ((xmp.HIERARCHY, "|"), (xmp.TAGS, "/")):

@@ -116,6 +116,8 @@ def captions_of(
     if not found.person:
         files = xmp_files(image, listing)
         found = in_metadata(metadata(image, files, listing, encoding))
+        if not embedded.is_legible(*found.person):
+            raise FormatError("the encoding of its description is unclear; name it with --encoding")
     if found.person:
         for file in files:
             check_unshared(image, file, listing)

@@ -49,7 +49,9 @@ HIERARCHY = Property("lr:hierarchicalSubject", "Bag", "XMP-lr:HierarchicalSubjec
 TAGS = Property("digiKam:TagsList", "Seq", "XMP-digiKam:TagsList")
 DRAFT = Property("cutline:Draft", None, "XMP-cutline:Draft")  # the description as Cutline left it
 KEPT = Property("cutline:Kept", None, "XMP-cutline:Kept")  # a person's part of an appended draft
-REPLACED = Property("cutline:Replaced", "Bag", "XMP-cutline:Replaced")  # taken for a camera's text
+REPLACED = Property(
+    "cutline:Replaced", "Bag", "XMP-cutline:Replaced"
+)  # texts that a draft displaced
 LISTS = (KEYWORDS, HIERARCHY, TAGS, REPLACED)
 COMMENT = Property("exif:UserComment", "Alt")
 TITLE, RIGHTS = Property("dc:title", "Alt"), Property("dc:rights", "Alt")
