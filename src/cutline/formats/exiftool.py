@@ -31,6 +31,7 @@ _LIST_TAGS = ["-json", "-G1:4", "-a", "-u", "-b", "-n", "-e", "-api", "LargeFile
 _BOOKKEEPING = re.compile(
     r"(ExifTool|System):.*|SourceFile|.*(Offsets?|Start)|.*:(XMPToolkit|HasExtendedXMP|Padding)"
     r"|.*:(MediaData|MediaDataSize|WebP_Flags|FileType|OffsetSchema)"
+    r"|Google:.*"  # decoded from one XMP value, which is compared, under names that vary by run
 )
 
 
