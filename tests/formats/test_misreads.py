@@ -152,6 +152,12 @@ def test_markup_is_not_captions(tmp_path, name, text):
         read(tmp_path / name, text)
 
 
+def test_names_without_captions_are_not_captions(folder):
+    assert read(folder / "t.txt", "a.jpg#0\tA dog.\nb.jpg#0\t\nc.jpg#0\t\n")[0] == {"a": "A dog."}
+    with pytest.raises(FormatError, match="a picture's name for a caption: 2"):
+        read(folder / "t.txt", "a.jpg#0\nimages/b.jpg\n")
+
+
 def field(number, data):
     """Of a protocol buffer."""
     length, size = len(data), b""
@@ -244,7 +250,20 @@ def test_a_small_parquet_that_unpacks_to_gigabytes_is_refused(tmp_path, shape):
         next(read_examples(path))
 
 
-def test_so_are_a_workbook_and_a_tar(tmp_path):
+def test_shared_prefixes_count_in_full(tmp_path):
+    def save(captions):
+        encoding = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+        pq.write_table(
+            pa.table({"captions": captions}), tmp_path / "t.parquet", compression="zstd", **encoding
+        )
+        return tmp_path / "t.parquet"
+
+    assert len(list(read_examples(save(["A dog.", "A dove."])))) == 2
+    with pytest.raises(FormatError, match="unpack to over"):
+        next(read_examples(save(["w" * 10**6] * 50)))
+
+
+def test_a_workbook_and_a_tar_have_the_same_limit(tmp_path):
     zeros = bytes(48 * 1024**2)
     with zipfile.ZipFile(tmp_path / "t.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", zeros)

@@ -14,5 +14,5 @@ def check_expansion(unpacked_bytes: int, file_bytes: int) -> None:
     if unpacked_bytes > (limit := _ALWAYS_BYTES + _RATIO * file_bytes):
         raise ExpansionError(
             f"its {file_bytes:,} bytes unpack to over {limit >> 20:,} MiB, the limit for a file of "
-            "that size; if it is sound, save it uncompressed"
+            "that size; if it is sound, save it uncompressed or in another format"
         )

@@ -15,6 +15,7 @@ from cutline.formats.tables import Columns, is_image_name
 _DOWNLOAD_LOG = {"key", "url", "status"}  # img2dataset's columns, in each of its layouts
 _ROW_BYTES = 64  # a row costs memory and time even if it is empty
 _LARGE_CHUNK_BYTES = 16 * 1024**2
+_MEASURED_BYTES = 64 * 1024**2  # at a time
 
 
 def pictures_beside(path: Path) -> Path | None:
@@ -90,28 +91,33 @@ def _check_size(path: Path, file: Any, columns: list[str], row_groups: int | Non
                 continue
             unpacked += chunk.total_uncompressed_size + 8 * chunk.num_values
             check_expansion(unpacked, file_bytes)
-            # The footer counts a repeated value once. Large chunks (pictures) are not read twice.
-            repeats = chunk.physical_type == "BYTE_ARRAY" and chunk.has_dictionary_page
-            if repeats and chunk.total_compressed_size < _LARGE_CHUNK_BYTES:
-                unpacked += _bytes_with_repeats(path, metadata, number, chunk.path_in_schema)
-                check_expansion(unpacked, file_bytes)
+            if chunk.physical_type == "BYTE_ARRAY":  # the footer counts repeated text only once
+                for size in _repeated_bytes(path, metadata, number, chunk):
+                    unpacked += size
+                    check_expansion(unpacked, file_bytes)
 
 
-def _bytes_with_repeats(path: Path, metadata: Any, row_group: int, leaf: str) -> int:
+def _repeated_bytes(path: Path, metadata: Any, row_group: int, chunk: Any) -> Iterator[int]:
+    """The sizes of a chunk's values, if it shares them by a dictionary or by their prefixes."""
     import pyarrow as pa
     import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path, metadata=metadata, read_dictionary=[leaf]) as file:
-        index = next(i for i in range(metadata.num_columns) if file.schema.column(i).path == leaf)
-        arrays = file.reader.read_row_group(row_group, column_indices=[index]).column(0).chunks
-    total = 0
-    for values in arrays:
-        while pa.types.is_nested(values.type):
-            values = values.field(0) if pa.types.is_struct(values.type) else values.values
-        if pa.types.is_dictionary(values.type):
-            total += pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
-    return total
+    leaf = [chunk.path_in_schema]
+    if chunk.total_compressed_size > _LARGE_CHUNK_BYTES:  # pictures, not worth reading twice
+        return
+    if "DELTA_BYTE_ARRAY" in chunk.encodings:
+        rows = max(_MEASURED_BYTES // chunk.total_uncompressed_size, 1)  # no value is larger
+        with pq.ParquetFile(path, metadata=metadata) as file:
+            yield from (batch.nbytes for batch in file.iter_batches(rows, [row_group], leaf))
+    elif chunk.has_dictionary_page:
+        with pq.ParquetFile(path, metadata=metadata, read_dictionary=leaf) as file:
+            arrays = file.read_row_group(row_group, leaf).column(0).chunks
+        for values in arrays:
+            while pa.types.is_nested(values.type):
+                values = values.field(0) if pa.types.is_struct(values.type) else values.values
+            if pa.types.is_dictionary(values.type):
+                yield pc.sum(pc.binary_length(values.dictionary).take(values.indices)).as_py() or 0
 
 
 def _by_picture(entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cutline.errors import FormatError
-from cutline.formats.tables import is_image_name
+from cutline.formats.tables import is_image_name, unnumbered
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.I)
 _CELL_ERROR = re.compile(r"#[¡¿]?[A-ZА-Я/0_]+[!?]|#(N/[ADB]|NV|Н/Д)|Err:\d{3}")  # Excel translates
@@ -21,7 +21,7 @@ def not_a_caption(text: str) -> str | None:
     if _CELL_ERROR.fullmatch(text):
         return "a spreadsheet's error value"
     tokens = re.findall(r"[^\s,;]+", text[:200])
-    if len(tokens) == 1 and is_image_name(text):
+    if len(tokens) == 1 and is_image_name(unnumbered(text)):
         return "a picture's name for a caption"
     words = sum(not _NUMBER.fullmatch(token) for token in tokens)
     if words <= 1 and len(tokens) - words >= 4:  # a box or an outline, and perhaps its class

@@ -264,6 +264,12 @@ def _from_file(path: Path, options: ReadOptions, report: Report) -> Iterator[tup
         raise FormatError(f"{path}: {cause(error)}") from error
 
 
+def _is_tabbed(line: str) -> bool:
+    """A picture's name counts even if no caption follows its tab."""
+    name, tab, _ = line.partition("\t")
+    return "\t" in line.strip() or bool(tab and tables.is_image_name(tables.unnumbered(name)))
+
+
 def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
     name, suffix = str(path), path.suffix.lower()
     if name.lower().endswith(_ARCHIVES):
@@ -290,7 +296,7 @@ def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
             if suffix == ".json" and error.msg != "Extra data":
                 raise
             return tables.from_objects(tables.json_lines(text, name, report), options)
-    tabbed = 2 * sum("\t" in line.strip() for line in head) > len(head)
+    tabbed = 2 * sum(map(_is_tabbed, head)) > len(head)
     table = suffix in (".csv", ".tsv")
     try:
         layout = tables.Layout.find(text, options)

@@ -276,6 +276,7 @@ def from_delimited(
     numbered = islice(enumerate(lines(text), 1), layout.first_row, None)
     again: deque[tuple[int, str]] = deque()  # lines that an open quotation mark swallowed
     taken: list[tuple[int, str]] = []  # those of the row being read
+    retried = 0
 
     def supply() -> Iterator[str]:
         while line := (again.popleft() if again else next(numbered, None)):
@@ -294,7 +295,8 @@ def from_delimited(
         except csv.Error as error:
             problem = f"{error}; check the quotation marks"
             report.failures.append((f"{name}, line {taken[0][0]}", problem))
-            again.extendleft(reversed(taken[1:]))
+            again.extend(line for line in taken[1:] if line[0] > retried)  # once, to stay linear
+            retried = max(retried, taken[-1][0])
             reader = _cells(supply(), layout.separator, strict=True)
             continue
         if any(map(_text, cells[len(header) :])):
