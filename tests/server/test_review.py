@@ -151,7 +151,7 @@ def test_learn_browse_export_and_forget(serve, inbox, library, png, run, tmp_pat
 
     client.save(client.settled()["box.png"], CORRECTED)
     table = client.get("/api/export").content.decode("utf-8-sig")
-    assert list(csv.reader(io.StringIO(table)))[1:] == [
+    assert [row[:2] for row in csv.reader(io.StringIO(table))][1:] == [
         ["'@k.png", "'=1+1 kites"],
         [str(inbox / "box.png"), CORRECTED],
     ]
@@ -165,6 +165,20 @@ def test_learn_browse_export_and_forget(serve, inbox, library, png, run, tmp_pat
         (inbox / "box.txt").unlink()
         assert run("apply", exported).status == 0
         assert (inbox / "box.txt").read_text() == f"{CORRECTED}\n"
+
+
+def test_uploads_of_one_name_are_applied_to_their_own_pictures(serve, png, run, tmp_path):
+    client = serve()
+    for colour in ("red", "blue"):
+        (tmp_path / "all" / colour).mkdir(parents=True)
+        (tmp_path / "all" / colour / "a.png").write_bytes(image := png(colour, "kite"))
+        new = {"image": b64encode(image).decode(), "caption": colour, "name": "a.png"}
+        client.post("/api/examples", json=new)
+    (exported := tmp_path / "reviewed.csv").write_bytes(client.get("/api/export").content)
+    assert run("apply", exported, "--images", tmp_path / "all/blue").status == 1
+    assert run("apply", exported, "--images", tmp_path / "all").status == 0
+    for colour in ("red", "blue"):
+        assert (tmp_path / "all" / colour / "a.txt").read_text() == f"{colour}\n"
 
 
 def test_corrections_lead_to_a_refit(serve, inbox, library, monkeypatch):

@@ -4,16 +4,18 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from cutline.errors import FormatError
-from cutline.formats import benchmarks, provenance, sidecars, tables
+from cutline.formats import benchmarks, parquet, prose, provenance, sidecars, tables
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, lines, one_line, read_text
 from cutline.formats.folders import Listing, find_images, is_clutter
 from cutline.formats.locating import Locator
 from cutline.formats.records import Entry, ReadOptions, Record, Report
+from cutline.formats.tfrecord import from_tfrecord
 
 Source = str | os.PathLike[str]
 
@@ -38,7 +40,11 @@ def read_examples(
     before, failures = Counter(report.passed_over), len(report.failures)
     for file, entry in _located(source, options, report):
         assert not isinstance(entry.image, str)
-        captions = by_people(entry)
+        instead = [(text, prose.not_a_caption(text)) for text in by_people(entry)]
+        captions = tuple(text for text, reason in instead if not reason)
+        report.passed_over.update({reason for _, reason in instead if reason})
+        if instead and not captions:
+            continue
         if isinstance(entry.image, Path):
             key = str(entry.image.resolve())
         elif entry.id is not None:
@@ -137,21 +143,23 @@ def _located(source: Path, options: ReadOptions, report: Report) -> Iterator[tup
     if options.images and not Path(options.images).is_dir():
         raise FormatError(f"{options.images} is not a folder; --images names the images' folder")
     locators: dict[Path, Locator] = {}
-    found: dict[tuple[Path, str], Path | None] = {}
+    found: dict[tuple[Path, str, str | None], Path | None] = {}
     merged: dict[Path, tuple[Path, Entry]] = {}  # only text waits here, never pixels or vectors
     for file, entry in _stated(source, options, report):
         if not isinstance(name := entry.image, str):
             yield file, entry
             continue
-        if (file, name) not in found:
-            locator = locators.get(file) or locators.setdefault(file, Locator(file, options.images))
-            found[file, name] = locator.find(name) if name else None
-            if not found[file, name] and entry.vector is None:
+        if (row := (file, name, entry.picture)) not in found:
+            if file not in locators:
+                locators[file] = Locator(file, options.images, options.strict)
+            found[row] = locators[file].find(name, entry.picture) if name else None
+            if not found[row] and entry.vector is None:
                 if entry.may_be_missing or not entry.captions:
                     report.passed_over[_MISSING] += 1
                 else:
-                    report.failures.append((name or f"a row of {file.name}", _MISSING))
-        image = found[file, name]
+                    problem = ": ".join(filter(None, (_MISSING, locators[file].reasons.get(name))))
+                    report.failures.append((name or f"a row of {file.name}", problem))
+        image = found[row]
         if entry.vector is not None:
             yield file, replace(entry, image=image)
         elif image:
@@ -229,7 +237,10 @@ def _from_folder(top: Path, options: ReadOptions, report: Report) -> Iterator[tu
 
 def _is_shard(path: Path) -> bool:
     numbered = any(map(str.isdigit, path.name)) and not is_clutter(path.name)
-    return numbered and path.suffix.lower() in (".tar", ".parquet")
+    if numbered and path.suffix.lower() == ".parquet":
+        with suppress(OSError, ValueError):  # a damaged shard is named when it is read
+            return not parquet.pictures_beside(path)
+    return numbered and path.suffix.lower() in (".tar", ".parquet", ".tfrecord")
 
 
 def _split_of(path: Path, top: Path) -> str | None:
@@ -255,14 +266,24 @@ def _from_file(path: Path, options: ReadOptions, report: Report) -> Iterator[tup
         raise FormatError(f"{path}: {cause(error)}") from error
 
 
+def _is_tabbed(line: str) -> bool:
+    """A picture's name counts even if no caption follows its tab."""
+    name, tab, _ = line.partition("\t")
+    return "\t" in line.strip() or bool(tab and tables.is_image_name(tables.unnumbered(name)))
+
+
 def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
     name, suffix = str(path), path.suffix.lower()
     if name.lower().endswith(_ARCHIVES):
         return benchmarks.from_tar(path, options, report)
     if suffix in (".parquet", ".pq"):
-        return tables.by_picture(tables.from_parquet(path, options))
+        if (shard := parquet.pictures_beside(path)) and shard.is_file():
+            return _parse(shard, options, report)
+        return parquet.from_parquet(path, options, report)
+    if suffix == ".tfrecord":
+        return from_tfrecord(path)
     if suffix in (".xlsx", ".xlsm"):
-        return tables.from_workbook(path, options)
+        return tables.from_workbook(path, options, report)
 
     text = read_text(path, options.encoding)
     head = [line for line in islice(lines(text[:100_000]), 200) if line.strip()]
@@ -277,7 +298,7 @@ def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
             if suffix == ".json" and error.msg != "Extra data":
                 raise
             return tables.from_objects(tables.json_lines(text, name, report), options)
-    tabbed = 2 * sum("\t" in line.strip() for line in head) > len(head)
+    tabbed = 2 * sum(map(_is_tabbed, head)) > len(head)
     table = suffix in (".csv", ".tsv")
     try:
         layout = tables.Layout.find(text, options)
@@ -290,4 +311,5 @@ def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
             raise
     if tabbed:
         return benchmarks.from_tabbed(text, name, report)
+    prose.check_plain(path, head)
     return (Entry((line,)) for line in lines(text) if line.strip())
