@@ -97,8 +97,10 @@ class _Layers:
 class ImageTower(_Layers):
     """uint8 pixels [batch, 224, 224, 3] -> vectors [batch, 768]."""
 
+    side_px = SIDE_PX
+
     def start(self, pixels: Tensor) -> Tokens:
-        ops, grid = self.ops, SIDE_PX // PATCH_PX
+        ops, grid = self.ops, self.side_px // PATCH_PX
         tiles = ops.transpose(ops.reshape(pixels, (-1, PATCH_PX, grid, PATCH_PX * 3)), (0, 2, 1, 3))
         x = ops.to_float(ops.reshape(tiles, (-1, grid * grid, PATCH_PX * PATCH_PX * 3)))
         x = x * ops.constant(_PIXEL_GAIN) + ops.constant(_PIXEL_OFFSET)

@@ -39,15 +39,15 @@ def read(files: Iterable[Path], side: str) -> Weights:
     return weights
 
 
-def rotation() -> np.ndarray:
+def rotation(width: int = WIDTH) -> np.ndarray:
     """It keeps a vector's mean, and so commutes with standardising."""
-    columns = np.random.default_rng(0).standard_normal((2, WIDTH, WIDTH))
+    columns = np.random.default_rng(0).standard_normal((2, width, width))
     columns[:, :, 0] = 1
     first, second = np.linalg.qr(columns).Q
     return (first @ second.T).astype(np.float32)
 
 
-def _rotated(published: Weights, last_norm: str, last_readers: Iterable[str]) -> Weights:
+def rotated(published: Weights, last_norm: str, last_readers: Iterable[str]) -> Weights:
     """Uses up `published`: its matrices are turned in place, as a second set would take 340 MB."""
     weights, turn = dict(published), rotation()
     weights["rotation.weight"] = turn.T
@@ -83,17 +83,21 @@ def _with_mlps_in_parts(whole: Weights) -> Weights:
     return weights
 
 
+def with_flat_patches(published: Weights) -> dict[str, np.ndarray]:
+    """The convolution that embeds patches, as a matrix over each patch's pixels."""
+    name = "embeddings.patch_embedding.weight"
+    return {**published, name: published[name].transpose(0, 2, 3, 1).reshape(WIDTH, -1)}
+
+
 def for_images(published: Weights) -> Weights:
-    weights, head = dict(published), "head.attention"
-    kernel = weights["embeddings.patch_embedding.weight"]
-    weights["embeddings.patch_embedding.weight"] = kernel.transpose(0, 2, 3, 1).reshape(WIDTH, -1)
+    weights, head = with_flat_patches(published), "head.attention"
     for kind in ("weight", "bias"):
         stacked = weights.pop(f"{head}.in_proj_{kind}")
         for role, part in zip("qkv", np.split(stacked, 3), strict=True):
             weights[f"{head}.{role}_proj.{kind}"] = part
     asked = weights["head.probe"] @ weights[f"{head}.q_proj.weight"].T
     weights["head.query"] = asked + weights[f"{head}.q_proj.bias"]
-    return _rotated(weights, "post_layernorm", (f"{head}.{role}_proj" for role in "kv"))
+    return rotated(weights, "post_layernorm", (f"{head}.{role}_proj" for role in "kv"))
 
 
 def for_text(published: Weights) -> Weights:
@@ -101,4 +105,4 @@ def for_text(published: Weights) -> Weights:
     weights, positions = dict(published), "embeddings.position_embedding.weight"
     weights[positions] = np.roll(weights[positions], 1, axis=0)
     weights[f"encoder.layers.{min(KEPT_TEXT)}.merge.offsets"] = first_apart(TEXT_TOKENS)
-    return _rotated(weights, "final_layer_norm", ["head"])
+    return rotated(weights, "final_layer_norm", ["head"])

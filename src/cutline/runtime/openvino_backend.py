@@ -77,6 +77,10 @@ class GraphOps:
     def standardise(self, x: Tensor, eps: float) -> Tensor:
         return op.mvn(x, op.constant([-1]), True, eps, "inside_sqrt")
 
+    def rms_norm(self, x: Tensor, eps: float) -> Tensor:
+        mean_square = op.reduce_mean(op.power(x, self._number(2)), [-1], True)
+        return x * op.power(op.sqrt(mean_square + self._number(eps)), self._number(-1))
+
     def attention(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor = None) -> Tensor:
         width = key.get_output_partial_shape(0)[3].get_length()
         logits = op.matmul(query, key, False, True) * self._number(width**-0.5)
@@ -84,6 +88,9 @@ class GraphOps:
 
     def gelu(self, x: Tensor) -> Tensor:
         return op.gelu(x, "tanh")
+
+    def silu(self, x: Tensor) -> Tensor:
+        return op.swish(x)
 
     def sigmoid(self, x: Tensor) -> Tensor:
         return op.sigmoid(x)
@@ -114,6 +121,9 @@ class GraphOps:
 
     def take(self, x: Tensor, places: Tensor) -> Tensor:
         return op.gather(x, places, 1, batch_dims=1)
+
+    def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        return op.concat(list(parts), axis)
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
         return op.reshape(x, list(shape), False)

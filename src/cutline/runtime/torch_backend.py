@@ -44,6 +44,9 @@ class EagerOps:
     def standardise(self, x: Tensor, eps: float) -> Tensor:
         return functional.layer_norm(x, x.shape[-1:], eps=eps)
 
+    def rms_norm(self, x: Tensor, eps: float) -> Tensor:
+        return functional.rms_norm(x, x.shape[-1:], eps=eps)
+
     def attention(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor = None) -> Tensor:
         return functional.scaled_dot_product_attention(
             query.expand(len(key), -1, -1, -1).to(key),
@@ -54,6 +57,9 @@ class EagerOps:
 
     def gelu(self, x: Tensor) -> Tensor:
         return functional.gelu(x, approximate="tanh")
+
+    def silu(self, x: Tensor) -> Tensor:
+        return functional.silu(x)
 
     def sigmoid(self, x: Tensor) -> Tensor:
         return x.sigmoid()
@@ -84,6 +90,9 @@ class EagerOps:
 
     def take(self, x: Tensor, places: Tensor) -> Tensor:
         return x.take_along_dim(places[..., None], 1)
+
+    def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
+        return torch.cat(list(parts), axis)
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
         return x.reshape(*shape)

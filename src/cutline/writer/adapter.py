@@ -1,0 +1,77 @@
+"""All that we trained on top of SmolVLM."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from cutline.writer import decoder, prompt
+from cutline.writer.decoder import Layer
+
+WEIGHTS = Path(__file__).with_name("adapter.safetensors")
+# Logits that are read from each token's state. The first says that the token's word is false. The
+# others speak at a sentence's end: it is true; its subject is wrong; if true, it is particular.
+CHECKS = "false", "true", "wrong", "particular"
+
+
+@dataclass(frozen=True, eq=False)
+class Adapter:
+    """`arrays` holds:
+
+    - `{matrix}_{layer}_a` and `_b`, whose product b a is added to that matrix;
+    - `projection`, from SigLIP 2's vector to the prompt's vector tokens;
+    - `strength`, added to a tag's tokens in proportion to its probability;
+    - `checks` and `checks_bias`, a row for each of `CHECKS`.
+    """
+
+    arrays: Mapping[str, np.ndarray]
+    vocabulary: np.ndarray  # the tokens that may be written, in order
+    mean: np.ndarray  # of the training pictures' vectors
+
+    @classmethod
+    def untrained(cls, like: Layer, vocabulary: np.ndarray, mean: np.ndarray, rank: int) -> Self:
+        """One that changes nothing."""
+        random = np.random.default_rng(0)
+        arrays = {
+            "projection": np.zeros((prompt.VECTOR_TOKENS * decoder.WIDTH, len(mean))),
+            "strength": np.zeros(decoder.WIDTH),
+            "checks": np.zeros((len(CHECKS), decoder.WIDTH)),
+            "checks_bias": np.array([-2.5, 0, -3, 1]),
+        }
+        for at in range(decoder.LAYERS):
+            for name in decoder.MATRICES:
+                outputs, inputs = getattr(like, name).shape
+                arrays[f"{name}_{at}_a"] = random.normal(0, inputs**-0.5, (rank, inputs))
+                arrays[f"{name}_{at}_b"] = np.zeros((outputs, rank))
+        return cls({n: array.astype(np.float32) for n, array in arrays.items()}, vocabulary, mean)
+
+    def applied(self, layer: Layer, at: int) -> Layer:
+        def updated(name: str) -> np.ndarray:
+            down, up = (self.arrays[f"{name}_{at}_{side}"].astype(np.float32) for side in "ab")
+            return getattr(layer, name) + up @ down
+
+        return layer._replace(**{name: updated(name) for name in decoder.MATRICES})
+
+    def embedded(
+        self, asked: prompt.Prompt, table: np.ndarray, image_tokens: np.ndarray, vector: np.ndarray
+    ) -> np.ndarray:
+        """The prompt as the language model reads it: [tokens, 960]."""
+        x = table[asked.tokens].astype(np.float32)
+        x += np.outer(asked.strengths, self.arrays["strength"])
+        projected = self.arrays["projection"] @ prompt.centred(vector, self.mean)
+        x[prompt.VECTOR] += projected.reshape(-1, decoder.WIDTH)
+        x[prompt.IMAGE] = image_tokens
+        return x
+
+    def save(self, path: Path) -> None:
+        halved = {name: array.astype(np.float16) for name, array in self.arrays.items()}
+        save_file(halved | {"vocabulary": self.vocabulary, "mean": self.mean}, path)
+
+    @classmethod
+    def load(cls, path: Path = WEIGHTS) -> Self:
+        arrays = load_file(path)
+        vocabulary, mean = arrays.pop("vocabulary"), arrays.pop("mean")
+        return cls(arrays, vocabulary, mean)

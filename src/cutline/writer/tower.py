@@ -1,0 +1,48 @@
+"""SmolVLM's vision tower and connector: a picture becomes 64 tokens for the language model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from cutline.encoders import siglip_towers, siglip_weights
+from cutline.encoders.merging import Tokens
+from cutline.encoders.siglip_towers import PATCH_PX, Weights
+from cutline.runtime import Network, Tensor
+
+SIDE_PX = 512
+BLOCK = 4  # the connector reads a square of so many patches a side as one token
+GRID = SIDE_PX // PATCH_PX // BLOCK
+IMAGE_TOKENS = GRID * GRID
+
+
+def square_pixels(images: Sequence[Image.Image]) -> np.ndarray:
+    """uint8 [images, 512, 512, 3], stretched as SmolVLM's own processor does for one tile."""
+    size = SIDE_PX, SIDE_PX
+    return np.stack([np.asarray(image.resize(size, Image.Resampling.LANCZOS)) for image in images])
+
+
+class _Tower(siglip_towers.ImageTower):
+    """SigLIP's layers. uint8 pixels [batch, 512, 512, 3] -> tokens [batch, 64, 960]."""
+
+    side_px = SIDE_PX
+
+    def finish(self, tokens: Tokens) -> Tensor:
+        ops, width = self.ops, siglip_towers.WIDTH
+        normal = self.norm(tokens.values, "post_layernorm")
+        rows = ops.reshape(normal.values, (-1, BLOCK, GRID, BLOCK * width))
+        blocks = ops.reshape(
+            ops.transpose(rows, (0, 2, 1, 3)), (-1, IMAGE_TOKENS, BLOCK**2 * width)
+        )
+        return self.read(normal._replace(values=blocks), "connector")
+
+
+def network(published: Weights, connector: np.ndarray) -> Network:
+    """Uses up both. `connector` is [960, 16 * 768]."""
+    by_patch = connector.reshape(-1, siglip_towers.WIDTH)
+    weights = siglip_weights.with_flat_patches(published)
+    weights |= {"connector.weight": by_patch, "connector.bias": np.zeros(len(by_patch), np.float32)}
+    weights = dict(siglip_weights.rotated(weights, "post_layernorm", ["connector"]))
+    weights["connector.weight"] = by_patch.reshape(connector.shape)
+    weights["connector.bias"] = weights["connector.bias"].reshape(len(connector), -1).sum(1)
+    return siglip_towers.network(_Tower, weights, {})
