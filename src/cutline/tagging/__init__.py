@@ -1,0 +1,1 @@
+"""Name what a picture shows, from thousands of terms."""

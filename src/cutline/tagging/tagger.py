@@ -1,0 +1,53 @@
+"""A linear head on SigLIP 2's image vector, with a row for each term."""
+
+import functools
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save_file
+from scipy.special import expit
+
+WEIGHTS = Path(__file__).with_name("tagger.safetensors")
+
+
+@dataclass(frozen=True, eq=False)
+class Tagger:
+    terms: tuple[str, ...]
+    weight: np.ndarray  # [terms, 768]
+    bias: np.ndarray  # [terms]
+    mean: np.ndarray  # [768], of the training pictures' vectors
+
+    def probabilities(self, vector: np.ndarray) -> np.ndarray:
+        """For each term, the probability that a description of the picture would use it."""
+        return expit((vector - self.mean) @ self.weight.T + self.bias)
+
+    def best(self, probabilities: np.ndarray, count: int) -> dict[str, float]:
+        some = np.argpartition(-probabilities, min(count, len(self.terms) - 1))[:count]
+        ordered = some[np.argsort(-probabilities[some], kind="stable")]
+        return {self.terms[at]: float(probabilities[at]) for at in ordered}
+
+    @functools.cached_property
+    def places(self) -> dict[str, int]:
+        return {term: at for at, term in enumerate(self.terms)}
+
+    def save(self, path: Path) -> None:
+        """With int8 weights, a scale to a row."""
+        scale = np.abs(self.weight).max(1, keepdims=True) / 127
+        levels = np.rint(self.weight / scale).astype(np.int8)
+        arrays = {"levels": levels, "scale": scale, "bias": self.bias, "mean": self.mean}
+        save_file(arrays, path, {"terms": json.dumps(self.terms)})
+
+    @classmethod
+    def load(cls, path: Path = WEIGHTS) -> Self:
+        with safe_open(path, "np") as file:
+            levels, scale, bias, mean = map(file.get_tensor, ("levels", "scale", "bias", "mean"))
+            return cls(tuple(json.loads(file.metadata()["terms"])), levels * scale, bias, mean)
+
+
+@functools.cache
+def load_tagger() -> Tagger:
+    return Tagger.load()

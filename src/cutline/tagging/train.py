@@ -1,0 +1,76 @@
+"""Fit the tagger. Every term starts from its text vector, so that unseen ones can be found too."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch.nn import functional
+
+from cutline.tagging.tagger import Tagger
+
+_OWN_ROW_USES = 2  # a term that is used this often also gets weights of its own
+_START_GAIN, _START_BIAS = 100.0, -13.0
+_BATCH = 256
+
+
+def train_tagger(
+    terms: Sequence[str],
+    term_vectors: np.ndarray,
+    vectors: np.ndarray,
+    targets: sparse.csr_array,
+    device: str = "cpu",
+    epochs: int = 8,
+    rates: tuple[float, float, float] = (1e-3, 2e-2, 3e-2),
+    decay: float = 0.1,
+) -> Tagger:
+    """`targets` is [pictures, terms], from 0 to 1. All vectors have length 1.
+
+    A term's row is its text vector under a map that all terms share, plus weights of its own. Its
+    bias follows from its text vector and from how often it is used. Unused terms are left out of
+    the loss, which would only teach that they never occur.
+    """
+    torch.manual_seed(0)
+
+    def moved(array: np.ndarray) -> torch.Tensor:
+        return torch.tensor(array, dtype=torch.float32, device=device)
+
+    def zeros(*shape: int) -> torch.Tensor:
+        return torch.zeros(shape, device=device, requires_grad=True)
+
+    mean, uses = vectors.mean(0), np.asarray((targets > 0).sum(0))
+    used, width = np.flatnonzero(uses), vectors.shape[1]
+    images, texts = moved(vectors - mean), moved(term_vectors - term_vectors.mean(0))
+    priors = moved(np.stack([np.ones(len(terms)), np.log(uses + 0.5), 20 * term_vectors @ mean], 1))
+    priors[:, 2] -= priors[:, 2].mean()
+    own = moved(uses >= _OWN_ROW_USES)
+    shared, rows, biases = zeros(width, width), zeros(len(terms), width), zeros(len(terms))
+    prior_weights = moved(np.array([_START_BIAS, 1, 1])).requires_grad_()
+    gain = zeros(1)
+
+    def head(some: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        mapped = _START_GAIN * (texts[some] * gain.exp() + texts[some] @ shared)
+        weight = mapped + rows[some] * own[some, None]
+        return weight, priors[some] @ prior_weights + biases[some] * own[some]
+
+    groups = [([shared], decay), ([rows], decay), ([biases, prior_weights, gain], 0)]
+    optimiser = torch.optim.AdamW(
+        [{"params": params, "weight_decay": strength} for params, strength in groups], eps=1e-4
+    )
+    steps = epochs * -(-len(images) // _BATCH)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, list(rates), steps, pct_start=0.1, cycle_momentum=False
+    )
+    trained, wanted = torch.tensor(used, device=device), moved(targets[:, used].toarray())
+    for _ in range(epochs):
+        for batch in torch.randperm(len(images), device=device).split(_BATCH):
+            logits = functional.linear(images[batch], *head(trained))
+            loss = functional.binary_cross_entropy_with_logits(
+                logits, wanted[batch], reduction="sum"
+            )
+            optimiser.zero_grad()
+            (loss / len(batch)).backward()
+            optimiser.step()
+            schedule.step()
+    weight, bias = (x.detach().cpu().numpy() for x in head(torch.arange(len(terms), device=device)))
+    return Tagger(tuple(terms), weight, bias, mean)
