@@ -5,7 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-TESTS = Path(__file__).parent
+TESTS = Path(__file__).resolve().parent
+# This checkout's code, not that of whichever checkout is installed.
+_PATH = f"{TESTS.parent / 'src'}{os.pathsep}{TESTS}"
 # As `sitecustomize` it is in force before anything else loads, and in child interpreters too.
 _GUARD = """
 import sys
@@ -27,7 +29,7 @@ sys.addaudithook(guard)
 
 
 def environment(**changes):
-    return os.environ | {"PYTHONPATH": str(TESTS), "OMP_NUM_THREADS": "1"} | changes
+    return os.environ | {"PYTHONPATH": _PATH, "OMP_NUM_THREADS": "1"} | changes
 
 
 def guarded(folder, allowed=()):
@@ -36,7 +38,7 @@ def guarded(folder, allowed=()):
     log = folder / "attempts.log"
     log.touch()
     (folder / "sitecustomize.py").write_text(_GUARD.format(allowed=allowed, log=str(log)))
-    return environment(PYTHONPATH=f"{folder}{os.pathsep}{TESTS}"), log
+    return environment(PYTHONPATH=f"{folder}{os.pathsep}{_PATH}"), log
 
 
 def cutline_command(*arguments, before="pass"):
