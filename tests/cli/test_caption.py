@@ -89,9 +89,9 @@ def test_existing_captions_are_kept_and_not_encoded(caption, new, seen):
 
 
 def test_flagged_captions_stay_out_of_xmp_unless_asked_for(caption, new):
-    assert "Left 1 out of XMP" in caption("--write", "xmp").err
-    assert sorted(path.name for path in new.glob("*.xmp")) == ["blue.png.xmp", "red.png.xmp"]
-    caption("--write", "xmp", "--include-flagged", "--naming", "stem")
+    assert "Left 1 caption out of XMP" in caption("--write", "xmp", "--naming", "stem").err
+    assert xmp.DESCRIPTION not in xmp.read((new / "green.xmp").read_bytes())
+    caption("--write", "xmp", "--include-flagged")
     assert "green box" in xmp.read((new / "green.xmp").read_bytes())[xmp.DESCRIPTION][0]
 
 

@@ -396,7 +396,9 @@ def test_what_only_exiftool_sees_is_not_replaced(tmp_path, monkeypatch):
 def test_a_write_that_loses_another_tag_is_thrown_away(tmp_path, monkeypatch):
     image = put(tmp_path, "a.jpg", data := described("SONY DSC", Artist="The studio"))
     run = exiftool._run
-    monkeypatch.setattr(exiftool, "_run", lambda a, b, tags: run(a, b, tags | {"EXIF:Artist": ()}))
+    monkeypatch.setattr(
+        exiftool, "_run", lambda a, b, tags, removed: run(a, b, tags | {"EXIF:Artist": ()}, removed)
+    )
     with pytest.raises(FormatError, match="IFD0:Artist"):
         write(image, "embed")
     assert (image.read_bytes(), list(tmp_path.iterdir())) == (data, [image])

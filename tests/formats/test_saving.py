@@ -157,6 +157,7 @@ def test_exiftool_reads_a_merged_sidecar_with_nothing_lost(photo):
         "Description": MARKUP,
         "AltTextAccessibility": MARKUP,
         "Draft": MARKUP,
+        "Added": "grass",
         "Subject": ["Oslo", "Dog", "Inside", "grass"],
         "HierarchicalSubject": ["Places|Oslo", "Dog", "Inside", "grass"],
     }

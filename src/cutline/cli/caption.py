@@ -143,6 +143,7 @@ def _summarise(delivery: "Delivery") -> None:
     parts = [f"Captioned {counted(tally.captioned, 'picture')}"]
     parts += [f"{tally.resumed:,} of them in an earlier run"] if tally.resumed else []
     parts += [f"{verb} {tally.written:,} as {to.sidecars.kind}"] if to.sidecars else []
+    parts += [f"{verb} only keywords for {tally.keywords_only:,}"] if tally.keywords_only else []
     parts += [f"{verb} {to.file}"] if to.file else []
     parts += [f"{len(tally.failures):,} failed"] if tally.failures else []
     flagged = len(tally.flagged)
@@ -161,6 +162,7 @@ def _summarise(delivery: "Delivery") -> None:
         say(f"To review: {names}.")
     if tally.held_back:
         say(
-            f"Left {tally.held_back:,} out of XMP. Review them with --output drafts.csv and "
-            "`cutline apply`, or write them as they are with --include-flagged."
+            f"{'Would leave' if to.dry_run else 'Left'} {counted(tally.held_back, 'caption')} "
+            "out of XMP. Review them with --output drafts.csv and `cutline apply`, or write them "
+            "as they are with --include-flagged."
         )

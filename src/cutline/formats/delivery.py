@@ -35,7 +35,8 @@ class Tally(Report):
     resumed: int = 0  # of those, by an earlier run
     written: int = 0  # pictures whose sidecars were written, or in a dry run would be
     flagged: list[Path] = field(default_factory=list)
-    held_back: int = 0  # of those, kept out of XMP
+    held_back: int = 0  # of those, with the caption kept out of XMP
+    keywords_only: int = 0  # of those, with keywords written
 
 
 class Delivery:
@@ -137,13 +138,14 @@ class Delivery:
         if draft.error is None and self.output.is_table and not draft.picture:
             draft = replace(draft, picture=provenance.fingerprint_like(draft.image, "p"))
         if draft.error is None and writer and draft.image in self._to_write:
-            if draft.needs_review and writer.options.kind != "txt" and not self.to.include_flagged:
-                tally.held_back += 1
-            else:
-                try:
+            hold = draft.needs_review and writer.options.kind != "txt"
+            try:
+                if hold and not self.to.include_flagged:
+                    self._hold_back(writer, draft)
+                else:
                     _write(writer, draft, False, self.to.dry_run, tally, self._say)
-                except FormatError as error:
-                    draft = replace(draft, error=str(error))
+            except FormatError as error:
+                draft = replace(draft, error=str(error))
         if draft.error is not None:
             tally.failures.append((str(draft.image), draft.error))
             self._say(f"{draft.image}: {draft.error}")
@@ -151,6 +153,15 @@ class Delivery:
             tally.captioned += 1
             tally.flagged += [draft.image] * draft.needs_review
         return draft
+
+    def _hold_back(self, writer: SidecarWriter, draft: Draft) -> None:
+        """A doubtful sentence says little against its keywords, so those are written."""
+        targets = writer.write_keywords(draft.image, draft.keywords, dry_run=self.to.dry_run)
+        if self.to.dry_run:
+            for target in targets:
+                self._say(f"Would {_verb(target)} {target} (keywords only)")
+        self.tally.held_back += 1
+        self.tally.keywords_only += bool(targets)
 
 
 def apply_review(
@@ -191,9 +202,13 @@ def _write(
 ) -> None:
     if dry_run:
         for target in writer.targets(draft.image):
-            say(f"Would {'change' if target.exists() else 'create'} {target}")
+            say(f"Would {_verb(target)} {target}")
         tally.written += 1
     elif writer.write(draft.image, draft.caption, draft.keywords, reviewed=reviewed):
         tally.written += 1
     else:
         tally.passed_over["already captioned"] += 1
+
+
+def _verb(target: Path) -> str:
+    return "change" if target.exists() else "create"

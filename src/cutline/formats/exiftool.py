@@ -22,7 +22,7 @@ _CONFIG = f"""
 %Image::ExifTool::UserDefined::cutline = (
     GROUPS => {{ 0 => 'XMP', 1 => 'XMP-cutline' }}, WRITABLE => 'string',
     NAMESPACE => {{ cutline => '{xmp.NAMESPACES["cutline"]}' }},
-    Draft => {{}}, Kept => {{}}, Replaced => {{ List => 'Bag' }});
+    Draft => {{}}, Kept => {{}}, Replaced => {{ List => 'Bag' }}, Added => {{ List => 'Bag' }});
 1;
 """
 # Every tag, unknown and binary ones too, as it is stored.
@@ -65,8 +65,8 @@ def check_writable(image: Path) -> None:
         raise FormatError(f"cannot read its metadata: {error}") from error
 
 
-def write(image: Path, changes: xmp.Values) -> None:
-    """Merge `changes` into the picture's XMP. A copy is changed and checked first."""
+def write(image: Path, changes: xmp.Values, dropped: xmp.Values) -> None:
+    """As `xmp.merge`, in the picture's XMP. A copy is changed and checked first."""
     with tempfile.TemporaryDirectory(prefix="cutline-") as name:
         # Plain names in a private folder: ExifTool reads options and patterns into others.
         folder, status = Path(name), image.stat()
@@ -75,11 +75,12 @@ def write(image: Path, changes: xmp.Values) -> None:
         shutil.copyfile(before, after)
         found = embedded.read(before)
         tags = {field.exiftool: values for field, values in changes.items()}
-        if _hides_caption(found, image):
+        removed = {field.exiftool: values for field, values in dropped.items()}
+        if xmp.DESCRIPTION in changes and _hides_caption(found, image):
             tags[_EXIF_DESCRIPTION] = changes[xmp.DESCRIPTION]
-        old, new = _run(before, after, tags)
+        old, new = _run(before, after, tags, removed)
         _check_seen(old, found)
-        _check_kept(old, new, tags)
+        _check_kept(old, new, tags, removed)
         if provenance.picture_fingerprint(before) != provenance.picture_fingerprint(after):
             raise FormatError("ExifTool would have changed its pixels; use --write xmp")
         if image.stat().st_mtime_ns != status.st_mtime_ns:
@@ -100,11 +101,12 @@ def _hides_caption(found: embedded.Metadata, image: Path) -> bool:
 
 
 _LISTS = {field.exiftool for field in xmp.LISTS}
+_Tags = dict[str, tuple[str, ...]]
 
 
-def _run(before: Path, after: Path, tags: dict[str, tuple[str, ...]]) -> list[dict[str, Any]]:
+def _run(before: Path, after: Path, tags: _Tags, removed: _Tags) -> list[dict[str, Any]]:
     """Write, then list the tags of both files, in one start of the program."""
-    assignments = []
+    assignments = [f"-{tag}-={value}" for tag, values in removed.items() for value in values]
     for tag, values in tags.items():
         if tag in _LISTS:  # removing first keeps an item from appearing twice
             assignments += [f"-{tag}{op}={value}" for value in values for op in "-+"]
@@ -147,12 +149,15 @@ def _check_seen(old: dict[str, Any], found: embedded.Metadata) -> None:
                 raise FormatError(f"it holds a text that Cutline could not read: {text[:80]!r}")
 
 
-def _check_kept(old: dict[str, Any], new: dict[str, Any], tags: dict[str, tuple[str, ...]]) -> None:
+def _check_kept(old: dict[str, Any], new: dict[str, Any], tags: _Tags, removed: _Tags) -> None:
     before, after = _by_name(old), _by_name(new)
     replaced = {tag.removesuffix("-x-default") for tag in tags if tag not in _LISTS}
     for name, values in before.items():
         expected = name in replaced or _BOOKKEEPING.fullmatch(name)
-        if not expected and not values - {""} <= after.get(name, set()):
+        if not expected and not values - {"", *removed.get(name, ())} <= after.get(name, set()):
             raise FormatError(f"ExifTool would have changed its {name}; use --write xmp")
-    if one_line(*tags[xmp.DESCRIPTION.exiftool]) not in after.get("XMP-dc:Description", ()):
-        raise FormatError("ExifTool did not write the description; use --write xmp")
+    for field, what in ((xmp.DESCRIPTION, "description"), (xmp.ADDED, "keywords")):
+        written = after.get(field.exiftool.removesuffix("-x-default"), set())
+        wanted = {one_line(text).casefold() for text in tags.get(field.exiftool, ())}
+        if not wanted <= {text.casefold() for text in written}:
+            raise FormatError(f"ExifTool did not write the {what}; use --write xmp")

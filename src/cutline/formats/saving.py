@@ -15,6 +15,7 @@ from cutline.formats import embedded, exiftool, provenance, sidecars, xmp
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, one_line, printable, rewrite_bytes
 from cutline.formats.folders import Listing
 from cutline.formats.images import IMAGE_SUFFIXES
+from cutline.formats.keywords import revised
 from cutline.formats.records import Report
 from cutline.formats.sidecars import Existing
 
@@ -128,16 +129,51 @@ class SidecarWriter:
             if self.options.kind == "txt":
                 self._write_text(image, targets[0], self.options.line(caption, keywords), reviewed)
                 return targets
-            changes = self._changes(self._metadata(image), existing, caption, keywords, reviewed)
+            blocks = self._metadata(image)
+            changes = self._changes(blocks, existing, caption, reviewed)
+            lists, dropped = revised(blocks, keywords, reviewed)
             for target in targets:
-                if self.options.kind == "embed":
-                    exiftool.write(target, changes)
-                else:
-                    packet = sidecars.packet(target) or self._new_sidecar(image, target)
-                    rewrite_bytes(target, xmp.merge(packet, changes))
+                self._write_xmp(image, target, {**changes, **lists}, dropped)
             return targets
         except OSError as error:
             raise FormatError(f"cannot write the caption: {cause(error)}") from error
+
+    def write_keywords(
+        self, image: Path, keywords: Sequence[str], *, dry_run: bool = False
+    ) -> list[Path]:
+        """A draft's keywords without its caption, in XMP. The files that change."""
+        keywords = [*filter(None, map(one_line, keywords))]
+        try:
+            if not keywords or self._keeps(existing := self.existing(image)):
+                return []
+            self._check(image)
+            blocks = self._metadata(image)
+            lists, dropped = revised(blocks, keywords, reviewed=False)
+            targets = [t for t in self.targets(image) if self._added(t) != set(lists[xmp.ADDED])]
+            # A new sidecar hides the picture's own description, so it has to repeat a person's.
+            described = sidecars.gathered(blocks, xmp.DESCRIPTION, xmp.TIFF_DESCRIPTION)
+            own = [t for t in existing.person if t in described and embedded.is_legible(t)]
+            repeated = {xmp.DESCRIPTION: (printable(own[0]),)} if own else {}
+            for target in () if dry_run else targets:
+                changes = lists if target.exists() else {**repeated, **lists}
+                self._write_xmp(image, target, changes, dropped)
+            return targets
+        except OSError as error:
+            raise FormatError(f"cannot write the keywords: {cause(error)}") from error
+
+    def _added(self, target: Path) -> set[str]:
+        inside = self.options.kind == "embed"
+        blocks = embedded.read(target).blocks() if inside else [sidecars.read_xmp(target)]
+        return set(sidecars.gathered(blocks, xmp.ADDED))
+
+    def _write_xmp(
+        self, image: Path, target: Path, changes: xmp.Values, dropped: xmp.Values
+    ) -> None:
+        if self.options.kind == "embed":
+            exiftool.write(target, changes, dropped)
+        else:
+            packet = sidecars.packet(target) or self._new_sidecar(image, target)
+            rewrite_bytes(target, xmp.merge(packet, changes, dropped))
 
     def _keeps(self, existing: Existing) -> bool:
         options = self.options
@@ -186,12 +222,7 @@ class SidecarWriter:
         provenance.remember(image, line, target.stat().st_mtime_ns if drafts else None)
 
     def _changes(
-        self,
-        blocks: list[xmp.Values],
-        existing: Existing,
-        caption: str,
-        keywords: list[str],
-        reviewed: bool,
+        self, blocks: list[xmp.Values], existing: Existing, caption: str, reviewed: bool
     ) -> xmp.Values:
         gathered = partial(sidecars.gathered, blocks)
         kept = tuple(map(printable, existing.person)) if self.options.append else ()
@@ -215,19 +246,6 @@ class SidecarWriter:
         ours = {alt_text(text) for text in (*gathered(xmp.DRAFT), *gathered(xmp.DESCRIPTION))}
         if ours.issuperset(gathered(xmp.ALT_TEXT)):  # alt text written apart is a person's work
             changes[xmp.ALT_TEXT] = (alt_text(description),)
-
-        # A sidecar's list hides the embedded one, and Immich reads a tree in place of the flat
-        # list, so each list that we write has to be complete.
-        flat = [*map(one_line, filter(embedded.is_legible, gathered(xmp.KEYWORDS)))]
-        flat += [word for word in keywords if word.casefold() not in map(str.casefold, flat)]
-        changes[xmp.KEYWORDS] = tuple(flat)
-        for field, separator in ((xmp.HIERARCHY, "|"), (xmp.TAGS, "/")):
-            tree = gathered(field)
-            if tree or field is xmp.HIERARCHY:
-                nodes = {
-                    node.casefold() for path in tree for node in (path, *path.split(separator))
-                }
-                changes[field] = (*tree, *(word for word in flat if word.casefold() not in nodes))
         return changes
 
 

@@ -52,7 +52,8 @@ KEPT = Property("cutline:Kept", None, "XMP-cutline:Kept")  # a person's part of 
 REPLACED = Property(
     "cutline:Replaced", "Bag", "XMP-cutline:Replaced"
 )  # texts that a draft displaced
-LISTS = (KEYWORDS, HIERARCHY, TAGS, REPLACED)
+ADDED = Property("cutline:Added", "Bag", "XMP-cutline:Added")  # the keywords that are a draft's
+LISTS = (KEYWORDS, HIERARCHY, TAGS, REPLACED, ADDED)
 COMMENT = Property("exif:UserComment", "Alt")
 TITLE, RIGHTS = Property("dc:title", "Alt"), Property("dc:rights", "Alt")
 CREATOR, RATING = Property("dc:creator", "Seq"), Property("xmp:Rating")
@@ -90,9 +91,12 @@ def read(packet: bytes, recover: bool = False) -> Values:
     return found
 
 
-def merge(packet: bytes, changes: Values) -> bytes:
-    """Lists gain the items they lack. A text is replaced, or with no value removed."""
-    return _merged(_parse(packet), changes)
+def merge(packet: bytes, changes: Values, dropped: Values | None = None) -> bytes:
+    """Lists lose `dropped` and gain what they lack. A text is replaced, or if empty removed."""
+    rdf = _parse(packet)
+    for field, values in (dropped or {}).items():
+        _drop(rdf, field, values)
+    return _merged(rdf, changes)
 
 
 def combine(packets: Iterable[bytes], others: Values, without: Iterable[Property]) -> bytes:
@@ -175,6 +179,14 @@ def _remove(rdf: etree._Element, field: Property) -> None:
         description.attrib.pop(_tag(field.name), None)
         for element in description.findall(field.name, NAMESPACES):
             description.remove(element)
+
+
+def _drop(rdf: etree._Element, field: Property, values: tuple[str, ...]) -> None:
+    for holder in rdf.findall(f"rdf:Description/{field.name}/*", NAMESPACES):
+        holder[:] = [item for item in holder if item.text not in values]
+    left = rdf.findall(f"rdf:Description/{field.name}/*/*", NAMESPACES)
+    if values and not left and set(_plain_values(rdf, field)) <= set(values):
+        _remove(rdf, field)
 
 
 def _create(rdf: etree._Element, field: Property) -> etree._Element:
