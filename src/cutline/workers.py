@@ -12,7 +12,7 @@ from pathlib import Path
 
 from cutline.captioner import Captioner
 from cutline.encoders import Encoder, batches, encode_pictures, load_encoder, ordered_map
-from cutline.errors import CutlineError, ImageError, require
+from cutline.errors import CutlineError, ImageError, LibraryError, require
 from cutline.formats import ImageInput
 from cutline.library import Library
 from cutline.methods import Caption, Settings
@@ -78,7 +78,7 @@ def encode(encoder_name: str, device: str, job: Job) -> Job:
 
 
 def close_libraries() -> None:
-    _library.cache_clear()
+    _opened.cache_clear()
 
 
 def _encoder(name: str, device: str) -> Encoder:
@@ -86,8 +86,17 @@ def _encoder(name: str, device: str) -> Encoder:
         return load_encoder(name, device)
 
 
-@functools.lru_cache(maxsize=4)
 def _library(folder: Path | None, device: str) -> Library:
+    """A worker outlives a run, and meanwhile its library may be deleted and learnt again."""
+    try:
+        _opened(folder, device).store.view()
+    except LibraryError:
+        close_libraries()
+    return _opened(folder, device)
+
+
+@functools.lru_cache(maxsize=4)
+def _opened(folder: Path | None, device: str) -> Library:
     if folder is None:
         return Library.starter(device)
     if not folder.is_dir():
