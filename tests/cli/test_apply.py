@@ -11,6 +11,7 @@ import toy
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import PngImagePlugin
+from processes import environment
 
 from cutline.captioner import Captioner
 from cutline.errors import FormatError
@@ -205,7 +206,7 @@ def test_drafts_saved_by_redirection_are_not_learnt(folder, library):
     put("a.png", "red")
     with Path("out.txt").open("w") as file:
         command = [sys.executable, toy.__file__, "caption", ".", "--library", library.path]
-        subprocess.run(command, stdout=file, check=True)
+        subprocess.run(command, stdout=file, check=True, env=environment())
     assert "red ball" in Path("out.txt").read_text()
     assert list(read_examples("out.txt")) == []
 

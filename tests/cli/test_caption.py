@@ -11,6 +11,7 @@ from typing import get_args
 import pytest
 import toy
 import typer
+from processes import environment
 from typer.testing import CliRunner
 
 from cutline.captioner import Captioner
@@ -182,12 +183,13 @@ def test_review_in_a_spreadsheet(caption, run, library, new, tmp_path, monkeypat
 def test_results_reach_a_pipe_while_the_bar_shows_and_a_closed_pipe_is_quiet(library, new):
     command = [sys.executable, toy.__file__, "caption", new, "--library", library.path]
     screen, terminal = os.openpty()
-    out = subprocess.check_output(command, stderr=terminal, env=os.environ | {"TERM": "xterm"})
+    out = subprocess.check_output(command, stderr=terminal, env=environment(TERM="xterm"))
     assert [line.split(b"\t")[0] for line in out.splitlines()] == sorted(map(bytes, new.iterdir()))
     assert b"Starting" in os.read(screen, 4096)
 
     reader, writer = os.pipe()
     os.close(reader)
-    assert subprocess.run(command, stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    closed = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=environment())
+    assert closed.stderr == b""
     for descriptor in (screen, terminal, writer):
         os.close(descriptor)
