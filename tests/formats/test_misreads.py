@@ -271,3 +271,11 @@ def test_a_workbook_and_a_tar_have_the_same_limit(tmp_path):
     for name in ("t.xlsx", "t.tar.gz"):
         with pytest.raises(FormatError, match="unpack to over"):
             next(read_examples(tmp_path / name))
+
+
+@pytest.mark.parametrize("verdict", ["no", "redo", False, 0])
+def test_a_row_that_is_not_approved_is_left_out_of_a_table_without_fingerprints(folder, verdict):
+    rows = zip("abc", (verdict, "x", ""), strict=True)
+    table = [{"image": f"{name}.jpg", "caption": "A dog.", "approved": v} for name, v in rows]
+    found, report = read(folder / "t.jsonl", "\n".join(map(json.dumps, table)))
+    assert (list(found), sum(report.passed_over.values())) == (["b", "c"], 1)

@@ -97,9 +97,9 @@ class Columns:
             image = unnumbered(_text(image))
         elif "image" not in cell and "vector" not in cell:
             image = self._image_elsewhere(row)
-        if _text(cell.get("approved")).casefold() in _TICKS:
+        if (verdict := _text(cell.get("approved")).casefold()) in _TICKS:
             drafts = frozenset[str]()
-        elif _text(cell.get("ours")) and not cell.get("draft"):  # with no proof of an edit
+        elif (verdict or _text(cell.get("ours"))) and not cell.get("draft"):  # no proof of an edit
             drafts = frozenset(map(provenance.fingerprint, captions))
         else:
             drafts = frozenset(_text(cell.get("draft")).split())
