@@ -10,6 +10,7 @@ import zlib
 from pathlib import Path
 
 import awkward
+import numpy as np
 import pyarrow
 import pytest
 from awkward import picture
@@ -126,6 +127,8 @@ HOLDERS = {
     "a.avif": saved("AVIF", exif=EXIF),
     "xmp.avif": saved("AVIF", xmp=PACKET),
     "big.tif": saved("TIFF", big_tiff=True, description=WORDS),
+    "a.ppm": saved("PPM").replace(b"P6\n", f"P6\n# {WORDS}\n".encode(), 1),
+    "a.pbm": f"P4 8 #{WORDS}\n4\n#No\n".encode(),  # the second is its pixels
     "a.gif": saved("GIF", comment=WORDS),
     "a.jp2": saved("JPEG2000") + box(b"uuid", b"JpgTiffExif->JP2" + TIFF),
     "xmp.psd": psd(resource(1005, b"odd") + resource(1060, PACKET)),
@@ -179,6 +182,16 @@ def test_a_persons_words_are_seen_and_kept_in_every_container(tmp_path, name, ki
     assert SidecarWriter(WriteOptions(kind)).existing(image).person == (WORDS,)
     assert not write(image, kind, overwrite="machine")
     assert (list(tmp_path.iterdir()), image.read_bytes()) == ([image], HOLDERS[name])
+
+
+@pytest.mark.parametrize(("comment", "kept"), [(WORDS, (WORDS,)), ("kV=120 mA=30", ()), ("", ())])
+def test_a_dicom_comment_is_not_outranked_and_not_learnt(tmp_path, comment, kept):
+    pytest.importorskip("pydicom")
+    image = tmp_path / "a.dcm"
+    awkward.save_dicom(np.zeros((8, 8), np.uint16), image, ImageComments=comment)
+    assert SidecarWriter(WriteOptions("xmp")).existing(image).person == kept
+    assert bool(write(image, "xmp")) == (not kept)
+    assert learnt(tmp_path) == []
 
 
 @given(st.sampled_from(sorted(HOLDERS)), st.integers(0, 400), st.binary(max_size=6), st.booleans())

@@ -1,14 +1,15 @@
-"""A DICOM file's pixels as a viewer shows them. Only pixels leave this module."""
+"""A DICOM file's pixels as a viewer shows them, and its comment. No other field is read out."""
 
 import io
 import zlib
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from cutline.errors import ImageError, require
 from cutline.formats.expansion import check_expansion
-from cutline.formats.images import check_pixels
+from cutline.formats.images import check_pixels, is_dicom
 
 
 def render(file: BinaryIO) -> np.ndarray:
@@ -53,6 +54,22 @@ def render(file: BinaryIO) -> np.ndarray:
     if header.PhotometricInterpretation == "MONOCHROME1":
         grey = 1 - grey
     return (grey.clip(0, 1) * 255).round().astype(np.uint8)
+
+
+def comment(image: Path) -> str:
+    """ImageComments, or "". It may name a patient, so it is never learnt."""
+    try:
+        with image.open("rb") as file:
+            if not is_dicom(file):
+                return ""
+            pydicom = require("pydicom", "dicom", "Reading DICOM")
+            if _transfer_syntax(pydicom, file) == pydicom.uid.DeflatedExplicitVRLittleEndian:
+                _check_inflation(file)
+            file.seek(0)
+            header = pydicom.dcmread(file, stop_before_pixels=True, specific_tags=["ImageComments"])
+            return str(header.get("ImageComments") or "")
+    except Exception:  # damage, or a missing extra, is named when the pixels are read
+        return ""
 
 
 def _transfer_syntax(pydicom: Any, file: BinaryIO) -> str | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from cutline.errors import FormatError
-from cutline.formats import embedded, exiftool, provenance, sidecars, xmp
+from cutline.formats import dicom, embedded, exiftool, provenance, sidecars, xmp
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, one_line, printable, rewrite_bytes
 from cutline.formats.folders import Listing
 from cutline.formats.images import IMAGE_SUFFIXES
@@ -196,7 +196,10 @@ class SidecarWriter:
         files = sidecars.xmp_files(image, self._listing)
         if self.options.kind == "xmp":
             files = list(dict.fromkeys([*self.targets(image), *files]))
-        return sidecars.metadata(image, files, self._listing)
+        blocks = sidecars.metadata(image, files, self._listing)
+        if image.is_file() and (comment := dicom.comment(image)):  # kept, but hidden from `learn`
+            blocks.append({xmp.COMMENT: (comment,)})
+        return blocks
 
     def _new_sidecar(self, image: Path, target: Path) -> bytes:
         """What its picture holds. A RAW and its JPEG that share a sidecar both count."""

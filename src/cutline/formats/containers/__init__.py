@@ -40,6 +40,8 @@ def blocks(data: Span) -> Iterator[Block]:
             yield from _psd(data)
         elif head.startswith(b"GIF8"):
             yield from _gif(data)
+        elif re.match(rb"P[1-6][\s#]", head):
+            yield from _netpbm(data)
         elif head.startswith(b"FUJIFILM"):  # RAF: all is in its JPEG preview
             yield from _jpeg(data.at(*data.unpack(">II", 84)))
         elif head.startswith(b"FOVb") or head[6:14] == b"HEAPCCDR":  # X3F and CRW
@@ -55,7 +57,7 @@ def blocks(data: Span) -> Iterator[Block]:
 
 _XMP, _EXTENDED_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 _PHOTOSHOP = b"Photoshop 3.0\0"
-_TRAILER_BYTES = 64 * 1024
+_TRAILER_BYTES = _NETPBM_HEADER_BYTES = 64 * 1024
 
 
 def _jpeg(data: Span) -> Iterator[Block]:
@@ -183,6 +185,19 @@ def _gif(data: Span) -> Iterator[Block]:
             yield "comment", Span.of(b"".join(map(bytes, parts)))
         elif start.startswith(b"!\xff\x0bXMP DataXMP"):  # whole, then 258 bytes of padding
             yield "xmp", start[14 : data.start - start.start - 258]
+
+
+def _netpbm(data: Span) -> Iterator[Block]:
+    """Comments stand before the header's last number. After it, a # may be a pixel."""
+    start = bytes(data[:_NETPBM_HEADER_BYTES])
+    numbers_left, lines = 2 if start[1:2] in b"14" else 3, []  # a bitmap has no maximum value
+    for token in re.finditer(rb"#([^\r\n]*)|\d+", start[2:]):
+        if token[1] is not None:
+            lines.append(token[1].strip())
+        elif not (numbers_left := numbers_left - 1):
+            break
+    if lines:
+        yield "comment", Span.of(b"\n".join(lines))
 
 
 def _scanned(data: Span) -> Iterator[Block]:
