@@ -2,12 +2,17 @@ import sys
 from collections import namedtuple
 from pathlib import Path
 
+import numpy as np
 import pytest
 import toy
 from hypothesis import settings
+from PIL import Image
+from sklearn.datasets import load_sample_images
 
 import cutline
+from cutline import CutlineError
 from cutline.cli import main
+from cutline.encoders.hub import PINS, SIGLIP2, SMOLVLM, model_file
 
 Run = namedtuple("Run", "status out err")
 
@@ -50,3 +55,29 @@ def run(monkeypatch, capsys):
         return Run(stopped.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def photographs():
+    """The two that come with scikit-learn: a temple and a flower."""
+    return [Image.fromarray(np.array(pixels)) for pixels in load_sample_images().images]
+
+
+@pytest.fixture(scope="session")
+def downloaded():
+    """`downloaded(model, *files)` gives the model's folder, or skips the test."""
+
+    def downloaded(model, *files):
+        try:
+            return [model_file(model, file) for file in files][-1].parent
+        except CutlineError as error:
+            pytest.skip(str(error))
+
+    return downloaded
+
+
+@pytest.fixture(scope="session")
+def real_models(downloaded):
+    """Skips the test unless the default method's pretrained models can be had."""
+    for model in (SIGLIP2, SMOLVLM):
+        downloaded(model, *PINS[model].files)

@@ -80,6 +80,9 @@ class _Layers:
         x = x + self.attend(queries, count, normal, tokens, f"{name}.self_attn")
         return Tokens(x, count, sizes)
 
+    def layer(self, tokens: Tokens, layer: int, keep: int | None = None) -> Tokens:
+        return self.mlp_half(self.attention_half(tokens, layer), layer, keep)
+
     def mlp_half(self, tokens: Tokens, layer: int, keep: int | None = None) -> Tokens:
         name = f"encoder.layers.{layer}"
         if keep:
@@ -137,7 +140,7 @@ def network(kind: type[Tower], weights: Weights, kept: Mapping[int, int]) -> Net
         tower = kind(ops, weights)
         tokens = tower.start(inputs)
         for layer in range(LAYERS):
-            tokens = tower.mlp_half(tower.attention_half(tokens, layer), layer, kept.get(layer))
+            tokens = tower.layer(tokens, layer, kept.get(layer))
         return [tower.finish(tokens)]
 
     return run

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import mmap
 import os
 import threading
 import zlib
@@ -44,6 +45,12 @@ class GraphOps:
         else:
             y = op.matmul(x, self.constant(weight), False, True)
         return y if bias is None else y + self.constant(bias)
+
+    def linears(
+        self, x: Tensor, weight: np.ndarray, sizes: Sequence[int], span: Span = ANY
+    ) -> Sequence[Tensor]:
+        parts = np.split(weight, np.cumsum(sizes)[:-1])  # splitting the result would copy it
+        return [self.linear(x, part, span=span) for part in parts]
 
     def _gridded(self, x: Tensor, weight: np.ndarray, low: float, high: float) -> Tensor:
         """With `x` on one grid of 256 levels. That is a third faster than measuring each group."""
@@ -122,11 +129,14 @@ class GraphOps:
     def take(self, x: Tensor, places: Tensor) -> Tensor:
         return op.gather(x, places, 1, batch_dims=1)
 
+    def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor:
+        return op.reduce_mean(x, list(axes), True)
+
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
         return op.concat(list(parts), axis)
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
-        return op.reshape(x, list(shape), False)
+        return op.reshape(x, list(shape), True)
 
     def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         return op.transpose(x, list(axes))
@@ -175,10 +185,11 @@ class CompiledGraph:
             # With AVX-512, OpenVINO 2026.5 runs some float32 layers as convolutions. When several
             # streams prepare those at once, one may give wrong results from then on.
             config["NUM_STREAMS"] = "1"
+        self._mapped: np.ndarray | None = None
         cache = _cache_file(cache_name, precision, inputs) if cache_name else None
         if cache and (kept := _intact(cache)) is not None:
             blob = ov.Tensor(kept, shared_memory=True)
-            self._blob = blob  # the model reads its weights from this mapping
+            self._blob, self._mapped = blob, kept  # the model reads its weights from this mapping
             self._model = _core().import_model(blob, "CPU", config)
         else:
             parameters = [op.parameter(list(i.shape), np.dtype(i.dtype)) for i in inputs]
@@ -193,7 +204,11 @@ class CompiledGraph:
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         if not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
-        return list(self._local.request.infer(inputs, share_inputs=True).to_tuple())
+        outputs = list(self._local.request.infer(inputs, share_inputs=True).to_tuple())
+        if (mapped := self._mapped) is not None:  # by now the weights are repacked elsewhere
+            self._mapped = None
+            _page_out(mapped)
+        return outputs
 
 
 def _cache_file(name: str, precision: Precision, inputs: Sequence[Input]) -> Path:
@@ -214,7 +229,15 @@ def _intact(path: Path) -> np.ndarray | None:
         kept = np.memmap(path, np.uint8, "c")
     except (OSError, ValueError):  # absent or empty
         return None
-    return kept[:-4] if len(kept) > 4 and _checksum(kept[:-4].data) == bytes(kept[-4:]) else None
+    is_intact = len(kept) > 4 and _checksum(kept[:-4].data) == bytes(kept[-4:])
+    _page_out(kept)
+    return kept[:-4] if is_intact else None
+
+
+def _page_out(mapped: np.ndarray) -> None:
+    """Give a mapped file's pages back. Any that are needed again are read again."""
+    if hasattr(mmap, "MADV_DONTNEED"):  # not on Windows
+        mapped._mmap.madvise(mmap.MADV_DONTNEED)  # type: ignore[attr-defined]
 
 
 def _keep(path: Path, blob: memoryview) -> None:

@@ -33,6 +33,11 @@ class Ops(Protocol):
     ) -> Tensor:
         """`x` seldom leaves `span`. The more that tells, the less int8 has to measure."""
 
+    def linears(
+        self, x: Tensor, weight: np.ndarray, sizes: Sequence[int], span: Span = ANY
+    ) -> Sequence[Tensor]:
+        """`linear`, with its outputs in parts of these sizes."""
+
     def matmul(self, a: Tensor, b: Tensor) -> Tensor: ...
     def standardise(self, x: Tensor, eps: float) -> Tensor:
         """Layer normalisation with no gain or offset."""
@@ -59,8 +64,11 @@ class Ops(Protocol):
     def take(self, x: Tensor, places: Tensor) -> Tensor:
         """[batch, rows, width] and [batch, count] -> [batch, count, width]"""
 
+    def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor: ...
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor: ...
-    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor: ...
+    def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
+        """A size of 0 keeps that of the same axis."""
+
     def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor: ...
     def slice(self, x: Tensor, axis: int, start: int, stop: int) -> Tensor: ...
 

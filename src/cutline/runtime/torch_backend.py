@@ -38,6 +38,11 @@ class EagerOps:
         offset = None if bias is None else self.constant(bias)
         return functional.linear(self.to_float(x), self.constant(weight), offset)
 
+    def linears(
+        self, x: Tensor, weight: np.ndarray, sizes: Sequence[int], span: Span = ANY
+    ) -> Sequence[Tensor]:
+        return self.linear(x, weight).split(list(sizes), -1)
+
     def matmul(self, a: Tensor, b: Tensor) -> Tensor:
         return a.float() @ b.float()  # distances are differences of these products
 
@@ -91,11 +96,14 @@ class EagerOps:
     def take(self, x: Tensor, places: Tensor) -> Tensor:
         return x.take_along_dim(places[..., None], 1)
 
+    def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor:
+        return x.mean(tuple(axes), keepdim=True)
+
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
         return torch.cat(list(parts), axis)
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
-        return x.reshape(*shape)
+        return x.reshape([size or x.shape[axis] for axis, size in enumerate(shape)])
 
     def transpose(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         return x.permute(*axes)

@@ -74,7 +74,7 @@ class Style:
 
     def apply(self, text: str) -> str:
         """`text` in this style. Applying it again changes nothing."""
-        body = self._without_affixes(" ".join(text.split()))
+        body = self.without_affixes(" ".join(text.split()))
         body = _LOOSE_MARK.sub("", body).rstrip(" .,;:。।" + self.closing)
         if not body:
             return ""
@@ -98,7 +98,7 @@ class Style:
         usual = {} if self.casing == "lower" else _USUAL_TERMS
         return usual | {term.lower(): term for term in self.terms}
 
-    def _without_affixes(self, text: str) -> str:
+    def without_affixes(self, text: str) -> str:
         """The writer may have written the prefix or suffix itself, in its own spacing and case."""
         if self.prefix:
             text = re.sub(rf"(?i)^{_loosely(self.prefix)} ?", "", text)

@@ -10,9 +10,11 @@ from cutline.runtime import ANY, Ops, Span, Tensor
 WIDTH, LAYERS, HEAD_WIDTH, MLP_WIDTH = 960, 32, 64, 2560
 HEADS, KV_HEADS = 15, 5
 GROUP = HEADS // KV_HEADS  # query heads that share a key and a value
+_QKV = WIDTH, KV_HEADS * HEAD_WIDTH, KV_HEADS * HEAD_WIDTH
 _ROPE_THETA, _NORM_EPS = 100_000, 1e-5
 _ROTATED_SPAN = -4.5, 4.5
 _MASKED = -1e9
+_MINUS_ONE = np.array(-1, np.float32)
 
 
 class Layer(NamedTuple):
@@ -30,11 +32,11 @@ MATRICES = Layer._fields[:4]
 
 
 def rope(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """[batch, tokens] -> cosines and signed sines [batch, tokens, 1, 64] (Su et al. 2021)."""
+    """[batch, tokens] -> cosines and sines [batch, tokens, 1, 64] (Su et al. 2021)."""
     speeds = _ROPE_THETA ** (-np.arange(0, HEAD_WIDTH, 2) / HEAD_WIDTH)
     angles = positions[:, :, None, None] * speeds
     cos, sin = np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32)
-    return np.concatenate([cos, cos], -1), np.concatenate([-sin, sin], -1)
+    return np.concatenate([cos, cos], -1), np.concatenate([sin, sin], -1)
 
 
 def attention_bias(visible: np.ndarray) -> np.ndarray:
@@ -49,7 +51,6 @@ def decode(
     turns: tuple[Tensor, Tensor],
     bias: Tensor,
     past: Sequence[Tensor] = (),
-    batch: int = 1,
 ) -> tuple[Tensor, list[Tensor]]:
     """Embeddings [batch, tokens, 960] -> normalised states, and each layer's keys and values.
 
@@ -59,22 +60,20 @@ def decode(
     for at in range(LAYERS):
         layer = layers(at)
         normal, span = _norm(ops, x, layer.attention_gain)
-        heads = ops.reshape(
-            ops.linear(normal, layer.qkv, span=span), (batch, -1, HEADS + 2 * KV_HEADS, HEAD_WIDTH)
+        queries, keys, values = (
+            ops.reshape(part, (0, 0, size // HEAD_WIDTH, HEAD_WIDTH))
+            for part, size in zip(ops.linears(normal, layer.qkv, _QKV, span), _QKV, strict=True)
         )
-        turned = _turned(ops, ops.slice(heads, 2, 0, HEADS + KV_HEADS), *turns)
-        keys = ops.slice(turned, 2, HEADS, HEADS + KV_HEADS)
-        values = ops.slice(heads, 2, HEADS + KV_HEADS, HEADS + 2 * KV_HEADS)
+        queries, keys = _turned(ops, queries, *turns), _turned(ops, keys, *turns)
         seen = [ops.transpose(new, (0, 2, 1, 3)) for new in (keys, values)]
         present += seen
         if past:
             seen = [ops.concat([past[2 * at + i], new], 2) for i, new in enumerate(seen)]
-        mixed = _attended(ops, ops.slice(turned, 2, 0, HEADS), seen, bias, batch)
+        mixed = _attended(ops, queries, seen, bias)
         x = x + ops.linear(mixed, layer.out)
 
         normal, span = _norm(ops, x, layer.mlp_gain)
-        both = ops.linear(normal, layer.gate_up, span=span)
-        gate, up = (ops.slice(both, 2, start, start + MLP_WIDTH) for start in (0, MLP_WIDTH))
+        gate, up = ops.linears(normal, layer.gate_up, (MLP_WIDTH, MLP_WIDTH), span)
         x = x + ops.linear(ops.silu(gate) * up, layer.down)
     return ops.rms_norm(x, _NORM_EPS), present
 
@@ -85,16 +84,17 @@ def _norm(ops: Ops, x: Tensor, gain: np.ndarray | None) -> tuple[Tensor, Span]:
 
 
 def _turned(ops: Ops, heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    """In the form that OpenVINO runs as one node."""
     half = HEAD_WIDTH // 2
-    swapped = ops.concat([ops.slice(heads, 3, half, HEAD_WIDTH), ops.slice(heads, 3, 0, half)], 3)
-    return heads * cos + swapped * sin
+    second = ops.slice(heads, 3, half, HEAD_WIDTH) * ops.constant(_MINUS_ONE)
+    return heads * cos + ops.concat([second, ops.slice(heads, 3, 0, half)], 3) * sin
 
 
-def _attended(ops: Ops, queries: Tensor, seen: list[Tensor], bias: Tensor, batch: int) -> Tensor:
+def _attended(ops: Ops, queries: Tensor, seen: list[Tensor], bias: Tensor) -> Tensor:
     """A group's queries become further rows, so that no key is copied for them."""
-    grouped = ops.reshape(queries, (batch, -1, KV_HEADS, GROUP * HEAD_WIDTH))
-    rows = ops.reshape(ops.transpose(grouped, (0, 2, 1, 3)), (batch, KV_HEADS, -1, HEAD_WIDTH))
+    grouped = ops.reshape(queries, (0, -1, KV_HEADS, GROUP * HEAD_WIDTH))
+    rows = ops.reshape(ops.transpose(grouped, (0, 2, 1, 3)), (0, KV_HEADS, -1, HEAD_WIDTH))
     keys, values = seen
     mixed = ops.attention(rows, keys, values, bias)
-    grouped = ops.reshape(mixed, (batch, KV_HEADS, -1, GROUP * HEAD_WIDTH))
-    return ops.reshape(ops.transpose(grouped, (0, 2, 1, 3)), (batch, -1, WIDTH))
+    grouped = ops.reshape(mixed, (0, KV_HEADS, -1, GROUP * HEAD_WIDTH))
+    return ops.reshape(ops.transpose(grouped, (0, 2, 1, 3)), (0, -1, WIDTH))

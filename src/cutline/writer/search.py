@@ -1,4 +1,4 @@
-"""Draft sentences: a beam search for the likeliest, and samples for variety, in the same passes."""
+"""Draft sentences by beam search, for several pictures in step."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.writer.context import Context, Tokens
+from cutline.writer.context import Context, State, Tokens, read_together
 
 _MOST_TOKENS = 24
-_TEMPERATURE = 0.8
-_SAMPLED_NATS = 2.5  # a token is sampled only if it is within this of the likeliest
 _ENDING_NATS = 4.0  # a sentence may end wherever the full stop costs no more than this
 _HOPELESS_NATS = 2.0  # a beam that is this far behind the best finished sentence is dropped
 _REQUIRED_NATS = 7.0  # the logit bias of a required phrase that has not been said
@@ -21,61 +19,46 @@ class Hypothesis(NamedTuple):
     logprob: float
 
 
-@dataclass(frozen=True, eq=False)
-class Search:
+@dataclass(eq=False)
+class BeamSearch:
+    """Of one picture."""
+
+    context: Context
     vocabulary: np.ndarray  # the token of each of the model's logits, in order
     full_stop: int
-    logit_bias: np.ndarray  # -inf for what must not be written
-    beams: int
-    samples: int
-    required: Sequence[Tokens] = ()
+    width: int
+    start: Tokens = ()
+    required: Sequence[Tokens] = ()  # phrases
+    banned: Sequence[Tokens] = ()
 
-    def sentences(self, context: Context, start: Tokens = ()) -> list[Hypothesis]:
-        """Each sentence that was met after `start`, likeliest first. It includes `start`.
+    def __post_init__(self) -> None:
+        self.beams = [Hypothesis(self.start, 0.0)]
+        self.finished: list[Hypothesis] = []
 
-        The noise is seeded anew, so the result depends on nothing but the context.
-        """
-        noise = np.random.default_rng(0)
-        beams = [Hypothesis(start, 0.0)]
-        samples, finished = beams * self.samples, dict[Tokens, float]()
-        for _ in range(_MOST_TOKENS):
-            context.read(h.tokens for h in (*beams, *samples))
-            for tokens, logprob in (*beams, *samples):
-                ending = self.logprob(context, tokens, self.full_stop)
-                if ending > -_ENDING_NATS and not self._unsaid(tokens):
-                    finished[*tokens, self.full_stop] = logprob + ending
-            floor = max(finished.values(), default=-np.inf) - _HOPELESS_NATS
-            longer = [h for beam in beams for h in self._extended(context, beam)]
-            beams = [h for h in _likeliest(longer)[: self.beams] if h.logprob > floor]
-            samples = [h for s in samples if (h := self._sampled(context, s, noise))]
-            if not (beams or samples):
-                break
-        return _likeliest([Hypothesis(*each) for each in finished.items()])
+    def step(self) -> None:
+        """Lengthen the beams, whose states must be known. Those that may end here also do."""
+        for tokens, logprob in self.beams:
+            ending = logprob_of(self.context[tokens], self.full_stop, self.vocabulary)
+            if ending > -_ENDING_NATS and not self._unsaid(tokens):
+                self.finished.append(Hypothesis((*tokens, self.full_stop), logprob + ending))
+        floor = max((h.logprob for h in self.finished), default=-np.inf) - _HOPELESS_NATS
+        longer = _likeliest([h for beam in self.beams for h in self._extended(beam)])
+        self.beams = [h for h in longer[: self.width] if h.logprob > floor]
 
-    def logprob(self, context: Context, before: Tokens, token: int) -> float:
-        """A token outside the vocabulary counts as the least likely one in it."""
-        logprobs, at = context[before].logprobs, np.searchsorted(self.vocabulary, token)
-        known = at < len(logprobs) and self.vocabulary[at] == token
-        return float(logprobs[at] if known else logprobs.min())
-
-    def _extended(self, context: Context, beam: Hypothesis) -> list[Hypothesis]:
-        logprobs = context[beam.tokens].logprobs + self.logit_bias
-        best = np.argpartition(-logprobs, self.beams)[: self.beams + 1]
-        steps = {(int(self.vocabulary[at]),): float(logprobs[at]) for at in best}
-        for phrase in self._unsaid(beam.tokens):
-            steps[phrase] = self.logprob(context, beam.tokens, phrase[0]) + _REQUIRED_NATS
-        steps.pop((self.full_stop,), None)
-        return [Hypothesis(beam.tokens + step, beam.logprob + p) for step, p in steps.items()]
-
-    def _sampled(
-        self, context: Context, sample: Hypothesis, noise: np.random.Generator
-    ) -> Hypothesis | None:
-        logprobs = context[sample.tokens].logprobs + self.logit_bias
-        likely = np.flatnonzero(logprobs > logprobs.max() - _SAMPLED_NATS)
-        at = likely[np.argmax(logprobs[likely] / _TEMPERATURE + noise.gumbel(size=len(likely)))]
-        if (token := int(self.vocabulary[at])) == self.full_stop:
-            return None
-        return Hypothesis((*sample.tokens, token), sample.logprob + float(logprobs[at]))
+    def _extended(self, beam: Hypothesis) -> list[Hypothesis]:
+        state, said = self.context[beam.tokens], beam.tokens
+        barred = {self.full_stop} | {
+            last for *first, last in self.banned if list(said[len(said) - len(first) :]) == first
+        }
+        count = min(self.width + len(barred), len(self.vocabulary) - 1)
+        steps: dict[Tokens, float] = {
+            (token,): float(state.logprobs[at])
+            for at in np.argpartition(-state.logprobs, count)[:count]
+            if (token := int(self.vocabulary[at])) not in barred
+        }
+        for phrase in self._unsaid(said):
+            steps[phrase] = logprob_of(state, phrase[0], self.vocabulary) + _REQUIRED_NATS
+        return [Hypothesis(said + step, beam.logprob + p) for step, p in steps.items()]
 
     def _unsaid(self, tokens: Tokens) -> list[Tokens]:
         return [
@@ -83,6 +66,22 @@ class Search:
             for phrase in self.required
             if all(tokens[at : at + len(phrase)] != phrase for at in range(len(tokens)))
         ]
+
+
+def search_together(searches: Sequence[BeamSearch]) -> list[list[Hypothesis]]:
+    """For each, every sentence that a beam could have ended, likeliest first."""
+    for _ in range(_MOST_TOKENS):
+        read_together({search.context: [h.tokens for h in search.beams] for search in searches})
+        for search in searches:
+            search.step()
+    return [_likeliest(search.finished) for search in searches]
+
+
+def logprob_of(state: State, token: int, vocabulary: np.ndarray) -> float:
+    """A token outside the vocabulary counts as the least likely one in it."""
+    at = np.searchsorted(vocabulary, token)
+    known = at < len(vocabulary) and vocabulary[at] == token
+    return float(state.logprobs[at] if known else state.logprobs.min())
 
 
 def _likeliest(hypotheses: list[Hypothesis]) -> list[Hypothesis]:

@@ -14,6 +14,7 @@ SIDE_PX = 512
 BLOCK = 4  # the connector reads a square of so many patches a side as one token
 GRID = SIDE_PX // PATCH_PX // BLOCK
 IMAGE_TOKENS = GRID * GRID
+FIRST_POOLED = 8  # of 12 layers; the adapter was trained with this
 
 
 def square_pixels(images: Sequence[Image.Image]) -> np.ndarray:
@@ -26,6 +27,17 @@ class _Tower(siglip_towers.ImageTower):
     """SigLIP's layers. uint8 pixels [batch, 512, 512, 3] -> tokens [batch, 64, 960]."""
 
     side_px = SIDE_PX
+
+    def layer(self, tokens: Tokens, layer: int, keep: int | None = None) -> Tokens:
+        """A late layer reads the mean of each 2 x 2 patches, and its update goes to all four."""
+        if layer < FIRST_POOLED:
+            return super().layer(tokens, layer)
+        ops, width, side = self.ops, siglip_towers.WIDTH, SIDE_PX // PATCH_PX // 2
+        squares = ops.reshape(tokens.values, (-1, 2, side, 2, width))
+        means = ops.reshape(ops.mean(squares, (1, 3)), (-1, side * side, width))
+        update = super().layer(Tokens(means, side * side), layer).values - means
+        updated = squares + ops.reshape(update, (-1, 1, side, 1, width))
+        return tokens._replace(values=ops.reshape(updated, (-1, tokens.length, width)))
 
     def finish(self, tokens: Tokens) -> Tensor:
         ops, width = self.ops, siglip_towers.WIDTH

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -35,18 +35,19 @@ class Example:
     vector: np.ndarray  # [768]
     tags: Mapping[str, float]
     texts: Sequence[Text]
-    logprobs_before: list[float] = field(default_factory=list)  # each text's, before grades
 
 
 @dataclass(frozen=True)
 class Schedule:
-    epochs: int = 2
-    batch: int = 32
+    epochs: int = 1
+    batch: int = 8
     rate: float = 6e-4
     tag_dropout: float = 0.1
-    dpo_weight: float = 1.0
-    dpo_beta: float = 0.2
-    check_weight: float = 2.0
+    draft_weight: float = 0.3  # of a good draft, beside a reference
+    unlikelihood_weight: float = 1.5
+    preference_weight: float = 1.5
+    preference_beta: float = 0.3
+    check_weight: float = 1.0
 
 
 class _Scored(NamedTuple):
@@ -110,43 +111,45 @@ class Trainer(nn.Module):
         return x
 
     def forward(self, examples: Sequence[Example], tag_dropout: float = 0) -> _Scored:
-        """An example is one row: its prompt, then each text, which sees the prompt and itself."""
+        """An example is one row: its prompt, then its texts as a tree, as in `Context`."""
+        trees = [_tree(example.texts) for example in examples]
         prompts = [
             prompt.prompt(
                 self._model, {t: p for t, p in e.tags.items() if random.random() >= tag_dropout}
             )
             for e in examples
         ]
-        sizes = [
-            len(p.tokens) + sum(len(text.tokens) for text in e.texts)
-            for p, e in zip(prompts, examples, strict=True)
-        ]
-        length = -(-max(sizes) // 8) * 8
-        tokens, positions, branches = np.zeros((3, len(examples), length), np.int64)
+        longest = max(len(p.tokens) + len(tree) for p, tree in zip(prompts, trees, strict=True))
+        length = -(-longest // 8) * 8
+        tokens, positions = np.zeros((2, len(examples), length), np.int64)
         strengths = np.zeros((len(examples), length), np.float32)
-        texts = [text for example in examples for text in example.texts]
-        # Places in the flattened batch: the prompt's last token, then the text's.
-        places = np.zeros((len(texts), 1 + max(len(text.tokens) for text in texts)), np.int64)
-        counted, branch = np.zeros((len(texts), places.shape[1] - 1), bool), 0
-        for row, (example, asked) in enumerate(zip(examples, prompts, strict=True)):
-            end = first = len(asked.tokens)
-            tokens[row, :end], strengths[row, :end], positions[row, :end] = *asked, range(end)
-            for text in example.texts:
-                size = len(text.tokens)
-                own, end = np.arange(end, end + size), end + size
-                tokens[row, own], positions[row, own] = text.tokens, first + np.arange(size)
-                places[branch, : size + 1] = row * length + np.append(first - 1, own)
-                counted[branch, text.start : size] = True
-                branches[row, own] = branch = branch + 1
+        visible = np.tile(np.tri(length, dtype=bool), (len(examples), 1, 1))
+        paths = []  # places in the flattened batch: the prompt's last token, then a text's
+        for row, (example, asked, tree) in enumerate(zip(examples, prompts, trees, strict=True)):
+            first = len(asked.tokens)
+            tokens[row, :first], strengths[row, :first], positions[row, :first] = (
+                *asked,
+                range(first),
+            )
+            slots = {text: first + at for at, text in enumerate(tree)} | {(): first - 1}
+            for text in tree:
+                slot = slots[text]
+                tokens[row, slot], positions[row, slot] = text[-1], first + len(text) - 1
+                visible[row, slot] = visible[row, slots[text[:-1]]]
+                visible[row, slot, slot] = True
+            paths += [
+                [row * length + slots[tuple(said[:size])] for size in range(len(said) + 1)]
+                for said, *_ in example.texts
+            ]
+        places = np.zeros((len(paths), max(map(len, paths))), np.int64)
+        counted = np.zeros((len(paths), places.shape[1] - 1), bool)
+        for at, (path, whole) in enumerate(zip(paths, _texts(examples), strict=True)):
+            places[at, : len(path)], counted[at, whole.start : len(whole.tokens)] = path, True
 
-        keys = branches[:, None]
-        visible = np.tri(length, dtype=bool) & ((keys == 0) | (keys == branches[..., None]))
         ops = self._ops
         cos, sin = map(ops.moved, decoder.rope(positions))
         x, bias = self.embedded(examples, tokens, strengths), decoder.attention_bias(visible)
-        states, _ = decoder.decode(
-            ops, self._layers.__getitem__, x, (cos, sin), ops.moved(bias), batch=len(examples)
-        )
+        states, _ = decoder.decode(ops, self._layers.__getitem__, x, (cos, sin), ops.moved(bias))
         states = states.flatten(0, 1)[self._tensor(places)]
         logits = (ops.to_float(states[:, :-1]) @ self._lm_head.T).float()
         said = self._tensor(self._rows[tokens.ravel()[places[:, 1:]]])
@@ -166,10 +169,6 @@ class Trainer(nn.Module):
         self, examples: Sequence[Example], schedule: Schedule, report: Callable[[str], None] = print
     ) -> None:
         random.seed(0)
-        graded = [e for e in examples if any(text.grade for text in e.texts)]
-        totals = (t for s in self.scored(graded) for t in (s.logprobs * s.counted).sum(1).tolist())
-        for example in graded:
-            example.logprobs_before = [next(totals) for _ in example.texts]
         batches = [batch for _ in range(schedule.epochs) for batch in _batches(examples, schedule)]
         slow = [self.arrays["projection"]]  # it has 768 inputs of size 1, and embeddings are small
         rest = [array for name, array in self.arrays.items() if name != "projection"]
@@ -192,35 +191,58 @@ class Trainer(nn.Module):
                 report(f"step {step} of {len(batches)}: loss {loss.item():.3f}")
 
 
+def _texts(examples: Sequence[Example]) -> list[Text]:
+    return [text for example in examples for text in example.texts]
+
+
+def _tree(texts: Sequence[Text]) -> list[tuple[int, ...]]:
+    """Every beginning of the texts, once, and each after its own beginnings."""
+    starts = (tuple(t.tokens[:size]) for t in texts for size in range(1, len(t.tokens) + 1))
+    return list(dict.fromkeys(starts))
+
+
 def _batches(examples: Sequence[Example], schedule: Schedule) -> list[list[Example]]:
-    """In random order. Examples with many texts go together, so that little is padding."""
-    shuffled = sorted(random.sample(examples, len(examples)), key=lambda e: len(e.texts) > 1)
-    batches = [shuffled[at : at + schedule.batch] for at in range(0, len(shuffled), schedule.batch)]
+    """In random order. Examples of about one length go together, so that little is padding."""
+    ordered = sorted(examples, key=lambda e: len(_tree(e.texts)) + random.uniform(0, 4))
+    batches = [ordered[at : at + schedule.batch] for at in range(0, len(ordered), schedule.batch)]
     return random.sample(batches, len(batches))
 
 
 def _loss(batch: Sequence[Example], scored: _Scored, schedule: Schedule) -> torch.Tensor:
-    texts = [text for example in batch for text in example.texts]
-    imitated = scored.counted.new_tensor([text.grade in (None, "good") for text in texts])
-    learnt = scored.counted & imitated[:, None]
-    loss = -(scored.logprobs * learnt).sum() / learnt.sum().clamp(min=1)
+    """References and good drafts are imitated. Grades add three more terms."""
+    texts = _texts(batch)
+    imitation = [{None: 1, "good": schedule.draft_weight}.get(text.grade, 0) for text in texts]
+    imitated = scored.counted * scored.logprobs.new_tensor(imitation)[:, None]
+    loss = -(scored.logprobs * imitated).sum()
     if any(text.grade for text in texts):
-        loss = loss + schedule.dpo_weight * _preference_loss(batch, scored, schedule.dpo_beta)
+        loss = loss + schedule.unlikelihood_weight * _unlikelihood_loss(texts, scored)
+        loss = loss + schedule.preference_weight * _preference_loss(batch, scored, schedule)
         loss = loss + schedule.check_weight * _check_loss(texts, scored)
-    return loss
+    return loss / len(batch)
 
 
-def _preference_loss(batch: Sequence[Example], scored: _Scored, beta: float) -> torch.Tensor:
-    """DPO (Rafailov et al. 2023) on each pair of a picture's drafts, weighted by their gap."""
+def _unlikelihood_loss(texts: Sequence[Text], scored: _Scored) -> torch.Tensor:
+    """Against the token at which each false phrase begins (Welleck et al. 2020)."""
+    begins = np.zeros(scored.logprobs.shape, bool)
+    for row, text in enumerate(texts):
+        begins[row, : len(text.false)] = np.diff(np.array(text.false, int), prepend=0) > 0
+    chances = scored.logprobs[scored.counted.new_tensor(begins)].exp()
+    return -(1.02 - chances).log().sum()
+
+
+def _preference_loss(batch: Sequence[Example], scored: _Scored, schedule: Schedule) -> torch.Tensor:
+    """CPO (Xu et al. 2024) on each pair of a picture's drafts, weighted by their gap.
+
+    It has no reference model, so likelihood itself, which the search follows, comes to rank them.
+    """
     totals = (scored.logprobs * scored.counted).sum(1)
-    before = [p for e in batch for p in e.logprobs_before or [0.0] * len(e.texts)]
     utilities = np.array([_UTILITY.get(t.grade or "", math.nan) for e in batch for t in e.texts])
     contests = np.array([(at, t.start) for at, e in enumerate(batch) for t in e.texts])
     rivals = (contests[:, None] == contests).all(-1)
     leads = totals.new_tensor(np.nan_to_num(utilities[:, None] - utilities).clip(0) * rivals)
-    rewards = beta * (totals - totals.new_tensor(before))
+    rewards = schedule.preference_beta * totals
     losses = -functional.logsigmoid(rewards[:, None] - rewards)
-    return (leads * losses).sum() / leads.sum().clamp(min=1)
+    return (leads * losses).sum()
 
 
 def _check_loss(texts: Sequence[Text], scored: _Scored) -> torch.Tensor:
@@ -237,7 +259,6 @@ def _check_loss(texts: Sequence[Text], scored: _Scored) -> torch.Tensor:
                 wanted[row, last, CHECKS.index("particular")] = text.grade == "good"
     targets = scored.checks.new_tensor(wanted)
     known = ~targets.isnan()
-    total = functional.binary_cross_entropy_with_logits(
+    return functional.binary_cross_entropy_with_logits(
         scored.checks[known], targets[known], reduction="sum"
     )
-    return total / (4 * sum(bool(text.grade) for text in texts))

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -15,14 +14,14 @@ from PIL import Image
 from cutline.encoders.hub import SMOLVLM, revision_of
 from cutline.encoders.siglip_weights import rotation
 from cutline.runtime import Device, Input, Precision, compile_network
-from cutline.writer import context, prompt, tower
+from cutline.writer import prompt, tower
 from cutline.writer.adapter import CHECKS, WEIGHTS, Adapter
-from cutline.writer.context import Context, Tokens
+from cutline.writer.context import INPUTS, Context, Tokens, network
 from cutline.writer.decoder import WIDTH
-from cutline.writer.search import Search
+from cutline.writer.search import BeamSearch, logprob_of, search_together
 from cutline.writer.smolvlm import SmolVlm
 
-_GRAPH_VERSION = 1  # raise it when a network changes, so that cached graphs are rebuilt
+_GRAPH_VERSION = 4  # raise it when a network changes, so that cached graphs are rebuilt
 _MOST_CHECKED_TOKENS = 48
 _loading = threading.Lock()
 
@@ -48,8 +47,8 @@ class Writer:
         name = f"smolvlm-{revision_of(SMOLVLM)}-{_GRAPH_VERSION}"
         adapted = hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
         self._decoder = compile_network(
-            lambda: context.network(self.model, self.adapter, rotation(WIDTH)),
-            context.INPUTS,
+            lambda: network(self.model, self.adapter, rotation(WIDTH)),
+            INPUTS,
             device,
             precision,
             f"{name}-decoder-{adapted}",
@@ -66,55 +65,51 @@ class Writer:
 
     def prompted(
         self, image_tokens: np.ndarray, vector: np.ndarray, tags: Mapping[str, float]
-    ) -> "Session":
+    ) -> Context:
         asked = prompt.prompt(self.model, tags)
         embedded = self.adapter.embedded(asked, self._embeddings, image_tokens, vector)
-        vocabulary = self.adapter.vocabulary
-        [full_stop], [end] = self.model.tokens("."), self.model.tokens(prompt.END)
-        search = Search(vocabulary, full_stop, np.where(vocabulary == end, -np.inf, 0), 1, 0)
-        return Session(self.model, Context(self._decoder, self._embeddings, embedded), search)
+        return Context(self._decoder, self._embeddings, embedded)
 
-
-@dataclass(frozen=True, eq=False)
-class Session:
-    """The writer with one picture before it."""
-
-    model: SmolVlm
-    context: Context
-    search: Search
-
-    def drafts(
+    def search(
         self,
+        context: Context,
         beams: int,
-        samples: int,
         after: str = "",
         require: Sequence[str] = (),
         ban: Sequence[str] = (),
-    ) -> list[str]:
-        """Sentences, likeliest first. A banned word of several tokens may still be written."""
-        forms = (self._tokens(word.lower() + end) for word in ban for end in ("", "s"))
-        banned = np.isin(self.search.vocabulary, [form[0] for form in forms if len(form) == 1])
-        search = replace(
-            self.search,
-            beams=beams,
-            samples=samples,
-            required=[self._tokens(phrase) for phrase in require],
-            logit_bias=np.where(banned, -np.inf, self.search.logit_bias),
+    ) -> BeamSearch:
+        """For a first sentence, or for the one `after` a text."""
+        forms = [form for word in ban for form in (word.lower(), word.capitalize(), f"{word}s")]
+        return BeamSearch(
+            context,
+            self.adapter.vocabulary,
+            self.model.tokens(".")[0],
+            beams,
+            self._tokens(after),
+            [self._tokens(phrase) for phrase in require if phrase],
+            [tuple(self.model.tokens(prompt.END)), *map(self._tokens, filter(None, forms))],
         )
-        start = self._tokens(after)
-        found = search.sentences(self.context, start)
-        return [self.model.tokenizer.decode(h.tokens[len(start) :]).strip() for h in found]
 
-    def checked(self, texts: Sequence[str], after: str = "") -> list[Checked]:
+    def drafts(self, searches: Sequence[BeamSearch]) -> list[list[str]]:
+        """The sentences of each search, likeliest first."""
+        return [
+            [self.model.tokenizer.decode(h.tokens[len(search.start) :]).strip() for h in found]
+            for search, found in zip(searches, search_together(searches), strict=True)
+        ]
+
+    def checked(self, context: Context, texts: Sequence[str], after: str = "") -> list[Checked]:
         """Any texts, whoever wrote them. Of a long one, only the beginning is read."""
         start = self._tokens(after)
         whole = [start + self._tokens(text)[:_MOST_CHECKED_TOKENS] for text in texts]
-        self.context.read(whole)
+        context.read(whole)
 
         def along(tokens: Tokens) -> Checked:
             places = range(len(start), len(tokens))
-            logprobs = [self.search.logprob(self.context, tokens[:at], tokens[at]) for at in places]
-            checks = np.array([self.context[tokens[: at + 1]].checks for at in places])
+            logprobs = [
+                logprob_of(context[tokens[:at]], tokens[at], self.adapter.vocabulary)
+                for at in places
+            ]
+            checks = np.array([context[tokens[: at + 1]].checks for at in places])
             pieces = self.model.tokenizer.decode_batch([[tokens[at]] for at in places])
             end = max(len(pieces) - 1, 1)
             starts = [at for at in range(end) if at == 0 or pieces[at].startswith(" ")]

@@ -1,0 +1,140 @@
+"""Our networks compute what transformers' SmolVLM computes."""
+
+import numpy as np
+import pytest
+
+from cutline.encoders import unit
+from cutline.encoders.hub import SMOLVLM
+from cutline.runtime import Input, compile_network
+from cutline.writer import prompt, tower
+from cutline.writer.adapter import Adapter
+from cutline.writer.decoder import LAYERS
+from cutline.writer.search import logprob_of
+from cutline.writer.writer import load_writer
+
+torch = pytest.importorskip("torch", reason="needs the torch extra")
+transformers = pytest.importorskip("transformers", reason="needs the torch extra")
+
+TAGS = {"pagoda": 0.8, "lake": 0.4}
+TEXTS = "A red pagoda stands beside a lake.", "A red car is parked on a street."
+VECTOR = unit(np.random.default_rng(0).standard_normal(768))
+
+
+@pytest.fixture(scope="module")
+def writer(real_models):
+    return load_writer("cpu")
+
+
+@pytest.fixture(scope="module")
+def theirs(writer, downloaded):
+    """Their model, with the shipped adapter's updates added to its matrices."""
+    folder = downloaded(SMOLVLM, "config.json", "model.safetensors")
+    model = transformers.AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
+    model.requires_grad_(False)
+    arrays = {name: torch.tensor(a).float() for name, a in writer.adapter.arrays.items()}
+    for at, layer in enumerate(model.model.text_model.layers):
+        attention, mlp = layer.self_attn, layer.mlp
+        for name, parts in {
+            "qkv": (attention.q_proj, attention.k_proj, attention.v_proj),
+            "out": (attention.o_proj,),
+            "gate_up": (mlp.gate_proj, mlp.up_proj),
+            "down": (mlp.down_proj,),
+        }.items():
+            update = arrays[f"{name}_{at}_b"] @ arrays[f"{name}_{at}_a"]
+            for part, rows in zip(
+                parts, update.split([p.out_features for p in parts]), strict=True
+            ):
+                part.weight += rows
+    return model
+
+
+@pytest.fixture(scope="module")
+def image_tokens(theirs, photographs):
+    pixels = torch.tensor(tower.square_pixels(photographs[:1])).permute(0, 3, 1, 2) / 127.5 - 1
+    return theirs.model.connector(theirs.model.vision_model(pixels).last_hidden_state)[0].numpy()
+
+
+@pytest.fixture(scope="module")
+def expected(writer, theirs, image_tokens):
+    """Each text's log-probabilities, token by token."""
+    model, adapter = writer.model, writer.adapter
+    table = model.embeddings()
+    asked = adapter.embedded(prompt.prompt(model, TAGS), table, image_tokens, VECTOR)
+
+    def logprobs(tokens):
+        x = torch.tensor(np.concatenate([asked, table[tokens].astype(np.float32)]))
+        logits = theirs(inputs_embeds=x[None]).logits[0, len(asked) - 1 : -1, adapter.vocabulary]
+        return logits.log_softmax(-1)[range(len(tokens)), adapter.vocabulary.searchsorted(tokens)]
+
+    return [logprobs(model.tokens(f" {text}")).numpy() for text in TEXTS]
+
+
+def test_the_tower_without_pooling(writer, photographs, image_tokens, monkeypatch):
+    monkeypatch.setattr(tower, "FIRST_POOLED", 12)
+    pixels = tower.square_pixels(photographs[:1])
+    whole = compile_network(writer.model.tower, [Input(pixels.shape, "uint8")], "cpu", rough=True)
+    cosines = (unit(whole(pixels)[0][0]) * unit(image_tokens)).sum(1)
+    assert cosines.mean() > 0.99 and cosines.min() > 0.95
+
+
+def test_the_tower_as_it_runs(writer, theirs, photographs):
+    """Theirs, with each late layer wrapped in torch's own pooling."""
+    vision = theirs.model.vision_model
+    pixels = torch.tensor(tower.square_pixels(photographs[:1])).permute(0, 3, 1, 2) / 127.5 - 1
+    x = vision.embeddings(pixels, torch.ones(1, 32, 32, dtype=torch.bool))
+    for at, layer in enumerate(vision.encoder.layers):
+        if at < tower.FIRST_POOLED:
+            x = layer(x, None)
+        else:
+            means = torch.nn.functional.avg_pool2d(x.mT.unflatten(2, (32, 32)), 2).flatten(2).mT
+            update = (layer(means, None) - means).mT.unflatten(2, (16, 16))
+            x = x + torch.nn.functional.interpolate(update, scale_factor=2).flatten(2).mT
+    expected = theirs.model.connector(vision.post_layernorm(x))[0].numpy()
+    cosines = (unit(writer.image_tokens(photographs[0])) * unit(expected)).sum(1)
+    assert cosines.mean() > 0.99 and cosines.min() > 0.95
+
+
+def test_the_decoder_reads_two_texts_as_one_tree(writer, image_tokens, expected):
+    context = writer.prompted(image_tokens, VECTOR, TAGS)
+    for checked, logprobs in zip(writer.checked(context, TEXTS), expected, strict=True):
+        ours = np.append(checked.logprobs, checked.ending)
+        assert checked.per_token == pytest.approx(logprobs.mean(), abs=0.1)
+        assert ours.sum() == pytest.approx(logprobs.sum(), abs=1)
+
+
+def test_the_decoder_reads_token_by_token(writer, image_tokens, expected):
+    context = writer.prompted(image_tokens, VECTOR, TAGS)
+    texts = [tuple(writer.model.tokens(f" {text}")) for text in TEXTS]
+    for size in range(1, max(map(len, texts)) + 1):
+        context.read(text[:size] for text in texts)
+    for text, logprobs in zip(texts, expected, strict=True):
+        ours = [
+            logprob_of(context[text[:at]], t, writer.adapter.vocabulary)
+            for at, t in enumerate(text)
+        ]
+        assert np.abs(ours - logprobs).mean() < 0.2
+
+
+def test_training_computes_the_same_and_learns_from_grades(writer, image_tokens, expected):
+    from cutline.writer.train import Example, Schedule, Text, Trainer
+
+    good, wrong = (writer.model.tokens(f" {text}") for text in reversed(TEXTS))
+    texts = [
+        Text(wrong, 0, "wrong", [at == 2 for at in range(len(wrong))]),
+        Text(good, 0, "good", [False] * len(good)),
+    ]
+    example = Example(torch.tensor(image_tokens), VECTOR, TAGS, texts)
+    trainer = Trainer(writer.model, Adapter.load(), "cpu")
+    [before] = trainer.scored([example])
+    for found, logprobs in zip(before.logprobs.numpy(), expected, strict=True):
+        assert np.abs(found[: len(logprobs)] - logprobs).mean() < 0.2
+
+    trainer.fit([example], Schedule(epochs=4, batch=1, rate=3e-4, tag_dropout=0))
+    [after] = trainer.scored([example])
+    gains = ((after.logprobs - before.logprobs) * before.counted).sum(1)
+    assert gains[1] > 1 and gains[0] < -1
+    assert after.checks[0, 2, 0] > before.checks[0, 2, 0] + 0.1
+    assert np.any(
+        trainer.adapter().arrays[f"down_{LAYERS - 1}_b"]
+        != Adapter.load().arrays[f"down_{LAYERS - 1}_b"]
+    )
