@@ -130,7 +130,7 @@ def main() -> None:
     parser.add_argument("--program", default="-m cutline", help="what Python runs as `cutline`")
     arguments, passed_on = parser.parse_known_args()
     program = shlex.split(arguments.program, posix=os.name != "nt")
-    command = [sys.executable, *program, "caption", *passed_on]
+    command = [sys.executable, *program, "caption", "--fast", *passed_on]
     photos = list(find_images([arguments.photos], Report()))
     with tempfile.TemporaryDirectory() as scratch:
         sample = list(islice(cycle(photos), arguments.files))

@@ -1,7 +1,8 @@
-"""From JPEG files to text: speed, start-up and memory, beside SmolVLM-256M-Instruct.
+"""From JPEG files to text: speed, start-up and memory, beside SmolVLM.
 
-    python benchmarks/captioning.py ../shared/data [--library DIR] [--count 600] [--only PART...]
+    python benchmarks/captioning.py ../shared/data [--fast] [--count 96] [--only PART...]
 
+The default method runs beside SmolVLM-500M, and --fast beside SmolVLM-256M.
 The 640-pixel files are COCO originals, then pictures of coco/val enlarged to that size. The
 12-megapixel ones are the same pictures enlarged, with grain added so that they weigh what a
 camera's do. Python rates are of a warmed-up process; command rates include its start.
@@ -60,21 +61,26 @@ def large_jpegs(files, folder):
     return sorted(folder.iterdir())
 
 
-def cutline_rate(library, device, files):
-    captioner = Captioner.load(library, device=device)
+def cutline_rate(options, files):
+    captioner = Captioner.load(options.library, device=options.device, fast=options.fast)
     list(captioner.caption_many(files[:4]))
     return len(files) / seconds(lambda: [c.text for c in captioner.caption_many(files)])
 
 
-def peer_rate(files):
-    caption = peer.load(compiled=bool(shutil.which("g++")))
+def peer_size(options):
+    return "256M" if options.fast else "500M"
+
+
+def peer_rate(options, files):
+    caption = peer.load(peer_size(options), compiled=bool(shutil.which("g++")))
     list(caption(files[:1]))
     return len(files) / seconds(lambda: list(caption(files)))
 
 
 def caption_command(options, *paths):
     library = ["--library", options.library] if options.library else []
-    return command(*CUTLINE, "caption", *paths, *library, "--device", options.device)
+    fast = ["--fast"] * options.fast
+    return command(*CUTLINE, "caption", *paths, *library, *fast, "--device", options.device)
 
 
 def throughput(options, files, scratch):
@@ -85,11 +91,9 @@ def throughput(options, files, scratch):
         taken, peak_mb = caption_command(options, some[0].parent)
         return len(some) / taken, peak_mb
 
-    runs = {"Peer, 640 pixels": partial(isolated, peer_rate, files[: options.peer_count])}
+    runs = {"Peer, 640 pixels": partial(isolated, peer_rate, options, files[: options.peer_count])}
     for size, some in {"640 pixels": files, f"12 megapixels, {megabytes:.1f} MB": large}.items():
-        runs[f"Python, {size}"] = partial(
-            isolated, cutline_rate, options.library, options.device, some
-        )
+        runs[f"Python, {size}"] = partial(isolated, cutline_rate, options, some)
         runs[f"Command, {len(some)} files of {size}"] = partial(by_command, some)
     results = in_turns(runs, options.rounds)
     theirs, ours = results["Peer, 640 pixels"][0], results["Python, 640 pixels"][0]
@@ -135,7 +139,7 @@ def start(options, files, _):
     pairs = {
         "First caption, beside the peer's": (
             lambda: caption_command(options, files[0]),
-            lambda: command(sys.executable, peer.__file__, files[0]),
+            lambda: command(sys.executable, peer.__file__, peer_size(options), files[0]),
         ),
         "--help, beside an empty Typer program's": (
             lambda: command(*CUTLINE, "--help"),
@@ -185,12 +189,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--library", type=Path, help="by default the starter")
-    parser.add_argument("--count", type=int, default=600, help="files of each size")
+    parser.add_argument("--count", type=int, help="files of each size: 96, or 600 with --fast")
+    parser.add_argument("--fast", action="store_true")
     parser.add_argument("--device", default="cpu", help="for cuda, give a --count of 50000")
     parser.add_argument("--peer-count", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3, help="the median is shown")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
+    options.count = options.count or (600 if options.fast else 96)
     print_setting("torch", "transformers")
     with tempfile.TemporaryDirectory() as scratch:
         files = small_jpegs(options.data, Path(scratch, "small"), options.count)

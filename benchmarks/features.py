@@ -26,6 +26,8 @@ from cutline.formats import Report, find_images, read_examples
 CUTLINE = sys.executable, "-m", "cutline"
 NEW_CAPTION = "A caption that somebody corrected."
 
+EVALUATED = "fast,reuse,consensus,mcdm,nearest"
+
 
 def lay_out(data, job, count):
     records = list(islice(read_examples(data / "flickr8k/train.token.txt"), count))
@@ -41,7 +43,7 @@ def lay_out(data, job, count):
 
 
 def in_python(job):
-    files, captioner = sorted((job / "bare").iterdir()), Captioner.load(device="cpu")
+    files, captioner = sorted((job / "bare").iterdir()), Captioner.load(device="cpu", fast=True)
     library = Library.open(job / "python.cutline", create=True, device="cpu")
     list(captioner.caption_many(files[:4]))
     library.encoder.encode_text(["A picture.", "A picture " * 20])
@@ -51,7 +53,7 @@ def in_python(job):
         "learn": lambda: library.learn(job / "captioned"),
         "learn again": lambda: library.learn(job / "captioned"),
         "info": library.info,
-        "eval": lambda: evaluate(library=library),
+        "eval": lambda: evaluate(library=library, methods=EVALUATED),
         "add one": lambda: library.add(files[0], NEW_CAPTION),
         "forget one": lambda: library.forget(job / "captioned" / files[1].name),
         "train": library.train,
@@ -63,13 +65,20 @@ def in_python(job):
 def by_command(job):
     files, library = sorted((job / "bare").iterdir()), ("--library", job / "command.cutline")
     work = {
-        "caption one": ("caption", files[5]),
-        "caption all": ("caption", job / "bare", "--format", "jsonl"),
-        "caption all, to XMP": ("caption", job / "bare", "--write", "xmp", "--include-flagged"),
+        "caption one": ("caption", "--fast", files[5]),
+        "caption all": ("caption", "--fast", job / "bare", "--format", "jsonl"),
+        "caption all, to XMP": (
+            "caption",
+            "--fast",
+            job / "bare",
+            "--write",
+            "xmp",
+            "--include-flagged",
+        ),
         "learn": ("learn", job / "captioned", *library),
         "learn again": ("learn", job / "captioned", *library),
         "info": ("info", *library),
-        "eval": ("eval", *library),
+        "eval": ("eval", *library, "--method", EVALUATED),
         "forget one": ("forget", job / "captioned" / files[1].name, *library),
         "train": ("train", *library),
         "score": ("score", job / "results.json", job / "references.json"),

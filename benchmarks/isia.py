@@ -188,10 +188,10 @@ def modalities(text):
 
 def defaults_table(bench):
     runs = {"isia": bench.isia("", {}), "isia, no repeats": bench.isia("", {"isia_repeats": False})}
-    runs |= {m: bench.kept(m, lambda m=m: bench.captions(m)) for m in ("auto", "consensus")}
+    runs |= {m: bench.kept(m, lambda m=m: bench.captions(m)) for m in ("fast", "consensus")}
     runs, metrics = runs | bench.baselines, ("rouge_1", "rouge_l", "cider", "bleu_1")
     score_table("Each method at its defaults", bench, runs, metrics)
-    lead = compare(bench.scores(runs["auto"]), bench.scores(runs["isia"]))
+    lead = compare(bench.scores(runs["fast"]), bench.scores(runs["isia"]))
     print(
         "\nauto less isia:",
         "; ".join(f"{m} {cell(lead[m].value, lead[m].interval)}" for m in metrics),

@@ -27,8 +27,8 @@ Look at the picture and give each caption one grade.
 
 | Grade | The caption |
 |---|---|
-| g (good) | says nothing false, is a whole natural sentence, and gives the main subject with enough \
-that is particular to this picture to serve as alt text unedited |
+| g (good) | says nothing false, is a whole natural sentence, and gives the main subject with \
+enough that is particular to this picture to serve as alt text unedited |
 | t (thin) | says nothing false, but is too vague or too bare, or is a fragment or clumsy |
 | s (slip) | has the main subject right, with a false or invented detail: a colour, count, action, \
 object, place, name or text |

@@ -1,6 +1,6 @@
-"""SmolVLM-256M-Instruct, the peer for speed, at the fastest setting found for it.
+"""SmolVLM in transformers, the peer, at the fastest setting found for it.
 
-    python benchmarks/peer.py PICTURE_OR_FOLDER... > captions.json
+    python benchmarks/peer.py 256M|500M PICTURE_OR_FOLDER... > captions.jsonl
 
 bfloat16, no image splitting, greedy, and stopped at the end of the first sentence. It writes in
 batches of 16, but sees one picture at a time, which keeps the work in the processor's cache.
@@ -14,12 +14,12 @@ from pathlib import Path
 
 from PIL import Image
 
-MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
+MODEL = "HuggingFaceTB/SmolVLM-{}-Instruct"
 PROMPT = "Write a short caption for this image."
 BATCH = 16
 
 
-def load(compiled=False):
+def load(size, compiled=False):
     """A function from a list of files to their captions, which it yields as they are made.
 
     Compiling needs a C++ compiler, and pays only after some hundreds of pictures.
@@ -31,9 +31,9 @@ def load(compiled=False):
 
     def fetched(kind, **options):
         try:  # once it is cached, no time goes on asking the hub
-            return kind.from_pretrained(MODEL, local_files_only=True, **options)
+            return kind.from_pretrained(MODEL.format(size), local_files_only=True, **options)
         except OSError:
-            return kind.from_pretrained(MODEL, **options)
+            return kind.from_pretrained(MODEL.format(size), **options)
 
     processor = fetched(AutoProcessor, do_image_splitting=False, size={"longest_edge": 512})
     model = fetched(AutoModelForImageTextToText, dtype=torch.bfloat16)
@@ -73,9 +73,9 @@ def load(compiled=False):
 
 
 if __name__ == "__main__":
-    paths = map(Path, sys.argv[1:])
+    paths = map(Path, sys.argv[2:])
     files = [
         file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])
     ]
-    pairs = zip(files, load()(files), strict=True)
-    json.dump([{"image_id": f.name, "caption": text} for f, text in pairs], sys.stdout, indent=1)
+    for file, text in zip(files, load(sys.argv[1])(files), strict=True):
+        print(json.dumps({"image": str(file), "caption": text}), flush=True)

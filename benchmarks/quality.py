@@ -122,20 +122,20 @@ def against_peers(data: Path, ours: Mapping, cases: Sequence[Case]) -> None:
 def coco(data: Path, work: Path) -> None:
     library, cases = Library.open(work / "coco.cutline"), cases_of(data / "coco/test.json")
     report("reuse, COCO library", library, cases, "reuse")
-    report("auto, entropy weights", library, cases, "auto", weights="entropy")
-    against_peers(data, report("auto, COCO library", library, cases, "auto"), cases)
+    report("fast, entropy weights", library, cases, "fast", weights="entropy")
+    against_peers(data, report("fast, COCO library", library, cases, "fast"), cases)
     medical = captions(library, cases_of(data / "medical/test"), "reuse")
     print(f"reuse on medical/test: flagged {np.mean([c.needs_review for c in medical]):.1%}")
 
 
 def starter(data: Path, _: Path) -> None:
     cases = cases_of(data / "coco/test.json")
-    against_peers(data, report("starter, coco/test", Library.starter(), cases, "auto"), cases)
+    against_peers(data, report("starter, coco/test", Library.starter(), cases, "fast"), cases)
     report(
         "starter, flickr8k/test",
         Library.starter(),
         cases_of(data / "flickr8k/test.token.txt"),
-        "auto",
+        "fast",
     )
 
 
@@ -147,10 +147,10 @@ def fresh(folder: Path) -> Library:
 def flickr(data: Path, work: Path) -> None:
     library, cases = fresh(work / "flickr.cutline"), cases_of(data / "flickr8k/test.token.txt")
     library.learn(data / "flickr8k/train.token.txt")
-    report("auto, flickr8k/train", library, cases, "auto")
+    report("fast, flickr8k/train", library, cases, "fast")
     started = time.perf_counter()
     print(library.train(), f"It took {time.perf_counter() - started:.0f} s.")
-    report("auto, flickr8k/train, trained", library, cases, "auto")
+    report("fast, flickr8k/train, trained", library, cases, "fast")
 
 
 def facts(data: Path, work: Path) -> None:
@@ -168,7 +168,7 @@ def facts(data: Path, work: Path) -> None:
     for stage in ("untrained", "trained"):
         if stage == "trained":
             library.train()
-        for method in ("nearest", "reuse", "auto"):
+        for method in ("nearest", "reuse", "fast"):
             said = [
                 " ".join((c.text, *c.alternatives, *c.keywords))
                 for c in captions(library, cases, method)
@@ -184,7 +184,7 @@ def shortcuts(data: Path, _: Path) -> None:
         scores = []
         for library in (Library.starter(), whole):
             cases = read_cases(data / name, ReadOptions(), library, Report(), quiet)[0]
-            found = zip(cases, captions(library, cases, "auto"), strict=True)
+            found = zip(cases, captions(library, cases, "fast"), strict=True)
             texts = {case.id: caption.text for case, caption in found}
             scores.append(score_captions(texts, {case.id: case.references for case in cases}))
         change = compare(*scores)["cider"]

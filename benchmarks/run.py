@@ -16,6 +16,7 @@ def commands(data, library):
     return {
         "encoder": [data],
         "captioning": [data, *chosen],
+        "captioning-fast": [data, "--fast", *chosen],
         "features": [data],
         "scale": [data, *chosen],
         "scoring": [data],
@@ -34,7 +35,7 @@ def main():
     failed = []
     for name in options.only:
         print(f"\n## {name}\n", flush=True)
-        script = Path(__file__).with_name(f"{name}.py")
+        script = Path(__file__).with_name(f"{name.partition('-')[0]}.py")
         if subprocess.call(
             [sys.executable, script, *commands(options.data, options.library)[name]]
         ):

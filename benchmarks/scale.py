@@ -26,7 +26,7 @@ _TOP, _PAGE, _NOISE = 100, 20_000, 0.35  # noise this long leaves a cosine of 0.
 
 
 def encoded(base, files):
-    captioner = Captioner.load(base, device="cpu")
+    captioner = Captioner.load(base, "fast", device="cpu")
     list(captioner.encode(files[:4]))
     pictures = []
     taken = seconds(lambda: pictures.extend(captioner.encode(files)))
@@ -70,7 +70,7 @@ def build(data, base, folder, size, queries):
 
 
 def adding(folder, files):
-    captioner = Captioner.load(folder, device="cpu")
+    captioner = Captioner.load(folder, "fast", device="cpu")
     library, new = captioner.library, iter(files)
     five = seconds(lambda: list(captioner.caption_many(files[:5])), repeats=5)
 
@@ -83,7 +83,7 @@ def adding(folder, files):
 
 
 def searching(folder, queries, files):
-    captioner = Captioner.load(folder, device="cpu")
+    captioner = Captioner.load(folder, "fast", device="cpu")
     view = captioner.library.view()
     found = [ids for ids, _ in view.images.search(queries, _TOP)]
     spans = {}
@@ -100,7 +100,9 @@ def searching(folder, queries, files):
 
 
 def opening(folder):
-    program = f"from cutline import Captioner; Captioner.load({folder and str(folder)!r})"
+    program = (
+        f"from cutline import Captioner; Captioner.load({folder and str(folder)!r}, fast=True)"
+    )
     return min(command(sys.executable, "-c", program).value for _ in range(3))
 
 

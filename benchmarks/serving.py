@@ -37,7 +37,14 @@ CLIENTS = 16
 @contextmanager
 def serving(library, scratch):
     """Gives the process, and a function that sends one request on its thread's connection."""
-    command = [*CUTLINE, "serve", "--port", "0", *(["--library", library] if library else [])]
+    command = [
+        *CUTLINE,
+        "serve",
+        "--fast",
+        "--port",
+        "0",
+        *(["--library", library] if library else []),
+    ]
     environment = os.environ | {"CUTLINE_TOKEN": "", "XDG_DATA_HOME": scratch}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
@@ -74,7 +81,7 @@ def throughput(folder, count, library, scratch):
     images = list(islice(find_images([folder], Report()), count))
     if len(images) < 4 * CLIENTS:
         sys.exit(f"{len(images)} pictures are too few; give {4 * CLIENTS} or more")
-    command = [*CUTLINE, "caption", *images, "--format", "jsonl"]
+    command = [*CUTLINE, "caption", "--fast", *images, "--format", "jsonl"]
     command += ["--library", library] if library else []
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as cli:
         by_cli = [(time.perf_counter(), json.loads(line).get("caption")) for line in cli.stdout]

@@ -42,9 +42,13 @@ class Captioner:
         method: str = "auto",
         device: str | None = None,
         settings: Settings | None = None,
+        fast: bool = False,
         **changes: Any,
     ) -> Self:
         """On the starter if no library is named. Other keywords are fields of `Settings`."""
+        if fast and method not in ("auto", "fast"):
+            raise CutlineError(f"fast is a method of its own; choose it or {method}")
+        method = "fast" if fast else method
         if library is None:
             library = Library.starter(device or "auto")
         elif not isinstance(library, Library):
@@ -108,7 +112,7 @@ class Captioner:
         """Everything that follows the encoder, for one batch."""
         library = self.library
         starter = starter_for(library.store)
-        if not library and starter and self.method.name == "auto":
+        if not library and starter and self.method.uses_starter:
             view, starter = starter, None
         else:
             view = library.view()

@@ -20,7 +20,7 @@ from cutline.models.judge import Judge
 from cutline.models.vocabulary import END, Vocabulary
 from cutline.models.writer import Experience, Forecast, Sketch, Writer
 
-METHOD = "auto"
+METHOD = "fast"
 
 DIMENSIONS = 80  # the toy's, then a direction of its own for each example, then one for a query
 BOX, BALL, KITE = "A red box on a table.", "A red ball on a table.", "A green kite by a wall."

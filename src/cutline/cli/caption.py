@@ -31,7 +31,9 @@ def caption(
         list[Path], typer.Argument(help="Pictures, folders of them, or a set that lists them.")
     ],
     library: options.LibraryOrStarter = None,
-    method: Annotated[str, typer.Option(help="auto, reuse, mcdm, isia, or a baseline.")] = "auto",
+    method: options.Method = "auto",
+    fast: options.Fast = False,
+    detailed: options.Detailed = False,
     explain: Annotated[bool, typer.Option("--explain", help="Show why.")] = False,
     weights: options.Weights = None,
     max_words: Annotated[int | None, typer.Option(help="The longest caption wanted.")] = None,
@@ -64,6 +66,7 @@ def caption(
     Examples:
       cutline caption photo.jpg --explain
       cutline caption ~/Pictures --write xmp
+      cutline caption ~/Pictures --fast --output drafts.csv
       cutline caption set/ --write txt --trigger ohwx
       cutline caption new/ --library archive.cutline --output drafts.csv
     """
@@ -82,9 +85,17 @@ def caption(
         form, output, replace_file, writing, include_flagged, dry_run, _redirected()
     )
     settings = options.settings_from(
-        assignments, weights, max_words=max_words, require=require or (), ban=ban or ()
+        assignments,
+        weights,
+        detailed=detailed,
+        max_words=max_words,
+        require=require or (),
+        ban=ban or (),
     )
-    captioner = Captioner.load(library, method, device if cluster is None else "cpu", settings)
+    captioner = Captioner.load(
+        library, method, device if cluster is None else "cpu", settings, fast
+    )
+    method = captioner.method.name
     caption_all: Any = captioner.caption_many
     if cluster is not None:
         from cutline.cluster import caption_many

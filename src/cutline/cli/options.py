@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 LibraryOrStarter = Annotated[
     Path | None, typer.Option("--library", help="The library's folder; by default the starter.")
 ]
+Method = Annotated[str, typer.Option(help="auto, fast, reuse, mcdm, isia, or a baseline.")]
+Fast = Annotated[bool, typer.Option("--fast", help="Far quicker, and less often true.")]
+Detailed = Annotated[bool, typer.Option("--detailed", help="Write two to four sentences.")]
 OwnLibrary = Annotated[Path, typer.Option("--library", help="The library's folder.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where models run.")]
 TextOrJson = Annotated[Literal["text", "json"], typer.Option("--format", help="How to print.")]

@@ -19,7 +19,9 @@ def serve(
     library: options.LibraryOrStarter = None,
     create: Annotated[bool, typer.Option("--create", help="Start --library if it is new.")] = False,
     write: Annotated[Literal["txt", "xmp"], typer.Option(help="The kind of sidecar.")] = "txt",
-    method: Annotated[str, typer.Option(help="auto, reuse, mcdm, isia, or a baseline.")] = "auto",
+    method: options.Method = "auto",
+    fast: options.Fast = False,
+    detailed: options.Detailed = False,
     weights: options.Weights = None,
     assignments: options.Assignments = None,
     device: options.Device = "auto",
@@ -47,9 +49,11 @@ def serve(
     from cutline.server.shelf import Shelf
 
     access, shelf = Access(host, token, tuple(allow_host or ())), Shelf(folder, write)
-    settings = options.settings_from(assignments, weights)
+    settings = options.settings_from(assignments, weights, detailed=detailed)
     with listen(host, port) as listener, _open(library, create, method, device) as opened:
-        app = create_app(Captioner.load(opened, method, settings=settings), shelf, access)
+        app = create_app(
+            Captioner.load(opened, method, settings=settings, fast=fast), shelf, access
+        )
         if opened.store.db.writable:
             say(f"Corrections are kept in {opened.path} ({counted(len(opened), 'example')}).")
         else:
@@ -66,10 +70,11 @@ def _open(path: Path | None, create: bool, method: str, device: str) -> "Library
     from platformdirs import user_data_path
 
     from cutline.library import Library
+    from cutline.methods import find_method
 
     if path and not (named := Library.open(path, create, device=device)).store.db.get("starter"):
         return named
-    if method != "auto":
+    if not find_method(method).uses_starter:
         raise CutlineError(f"{method} cannot fall back on the starter; name your own --library")
     corrections = user_data_path("cutline", appauthor=False) / "corrections.cutline"
     return Library.open(corrections, True, Library.starter(device).store.encoder, device)

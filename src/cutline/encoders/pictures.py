@@ -1,11 +1,11 @@
 """Decode and encode pictures in several threads, so that decoding overlaps inference."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -25,6 +25,8 @@ class Picture:
 
     vector: np.ndarray  # of length 1
     thumbnail: Image.Image | None = None  # None when only the vector is known
+    source: ImageInput | None = None  # for a method that must see it larger
+    memo: dict[Hashable, Any] = field(default_factory=dict)  # a method's costly results
 
 
 def encode_pictures(encoder: Encoder, images: Sequence[ImageInput]) -> list[Picture | ImageError]:
@@ -38,7 +40,8 @@ def encode_pictures(encoder: Encoder, images: Sequence[ImageInput]) -> list[Pict
     good = [image for image in loaded if not isinstance(image, ImageError)]
     vectors = iter(unit(encoder.encode(good)) if good else ())
     return [
-        i if isinstance(i, ImageError) else Picture(next(vectors), thumbnail(i)) for i in loaded
+        i if isinstance(i, ImageError) else Picture(next(vectors), thumbnail(i), source)
+        for i, source in zip(loaded, images, strict=True)
     ]
 
 

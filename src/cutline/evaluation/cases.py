@@ -18,6 +18,7 @@ from cutline.library import Library
 from cutline.metrics import Id
 from cutline.models.writer import Writer
 from cutline.store import Example, Store
+from cutline.store.manifest import PART_KINDS
 from cutline.store.search import from_blob
 
 
@@ -127,6 +128,6 @@ def unseen_by(part: str, store: Store, examples: list[Example]) -> list[Example]
         return []
     sql = "SELECT id FROM examples WHERE coalesce(since, id) > ?"
     later = {id for (id,) in store.db.run(sql, view.parts[part].seen)}
-    writer = view.part(Writer) if part == Writer.__name__ else None
+    writer = view.part(Writer) if part == PART_KINDS[Writer].name else None
     spared = set(writer.held_out if writer else ())
     return [e for e in examples if e.id in later or group_hash(e) in spared]

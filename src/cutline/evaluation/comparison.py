@@ -17,7 +17,7 @@ from cutline.fitting.corpus import Progress, quiet
 from cutline.formats import ReadOptions, Report
 from cutline.formats.files import write_bytes
 from cutline.library import Library, StrPath
-from cutline.methods import Settings
+from cutline.methods import Settings, find_method
 from cutline.methods.query import words_of
 from cutline.metrics import Id, Scores, score
 from cutline.store.starter import starter_for
@@ -120,8 +120,12 @@ def evaluate(
         }
     if (view := library.view()).is_starter:
         notes += starter_overlap(view, cases)
-    elif any(m == "auto" for m, _ in methods.values()) and (helper := starter_for(library.store)):
-        notes += (f"auto may call on the starter. {n}" for n in starter_overlap(helper, cases))
+    elif any(find_method(m).uses_starter for m, _ in methods.values()) and (
+        helper := starter_for(library.store)
+    ):
+        notes += (
+            f"auto and fast may call on the starter. {n}" for n in starter_overlap(helper, cases)
+        )
     if encoding_s is None:
         notes.append("Images a second leave out the encoder: the vectors were at hand.")
     notes += next(iter(results.values())).scores.notes

@@ -9,8 +9,9 @@ from cutline.encoders import Picture, batches
 from cutline.fitting.course import Course
 from cutline.fitting.lessons import Line
 from cutline.fitting.training import Schedule
-from cutline.methods import METHODS, Batch, Settings
+from cutline.methods import Batch, Settings
 from cutline.methods.flow import decision_matrix
+from cutline.methods.own import FAST
 from cutline.methods.results import rank
 from cutline.models.judge import Judge
 from cutline.models.vocabulary import plain_tokens
@@ -36,8 +37,8 @@ def distil(course: Course, writer: Writer, pictures: int, noise: float) -> Write
 
 
 def choices(course: Course, pictures: int) -> Iterator[Line]:
-    """What `auto` says of each picture while that picture's own captions are hidden."""
-    auto, examples, view = METHODS["auto"], course.corpus.examples, course.store.view()
+    """What `fast` says of each picture while that picture's own captions are hidden."""
+    examples, view = course.corpus.examples, course.store.view()
     judge = replace(view.part(Judge) or Judge(), twin_cosine=2.0)
     view = view.with_parts(judge)
     real = [at for at in np.flatnonzero(~course.sights.imagined) if at not in course.held_out]
@@ -50,6 +51,6 @@ def choices(course: Course, pictures: int) -> Iterator[Line]:
             owners, Batch(hidden, seen, _TEACHER, course.device).queries(), strict=True
         ):
             ranked, _ = rank(
-                *decision_matrix(query, auto), auto.criteria, judge.weights["auto"], True
+                *decision_matrix(query, FAST), FAST.criteria, judge.weights["auto"], True
             )
             yield Line(owner, plain_tokens(ranked[0].text), CHOSEN, 0)

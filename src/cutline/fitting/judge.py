@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutline.encoders import Picture, batches
-from cutline.methods import METHODS, Batch, Candidate, Settings, trust
+from cutline.methods import Batch, Candidate, Method, Settings, trust
+from cutline.methods.baselines import nearest_image
 from cutline.methods.flow import decision_matrix, weights_name
+from cutline.methods.own import FAST, REUSE
 from cutline.methods.pools import drafts, rarity
 from cutline.methods.query import Query, words_of
 from cutline.methods.results import rank, weight_vector
@@ -60,11 +62,11 @@ def fit_judge(
     # No twin answers and no draft is dropped here, so that every trial is a real decision.
     trying = Judge(twin_cosine=2.0, borrows_writer=not own_writer)
     asked = list(_queries(folds, trying, starter, device))
-    trials = {"reuse": [_trial(query, references, "reuse") for query, references in asked]}
+    trials = {"reuse": [_trial(query, references, REUSE) for query, references in asked]}
     weights = dict(DEFAULT_WEIGHTS, reuse=_fit_weights(trials["reuse"], DEFAULT_WEIGHTS["reuse"]))
     borrows = not own_writer and _writer_suits(trials["reuse"], weights["reuse"])
     if own_writer or borrows:
-        written = (_trial(query, references, "auto") for query, references in asked)
+        written = (_trial(query, references, FAST) for query, references in asked)
         trials["auto"] = [trial for trial in written if weights_name(trial.candidates) == "auto"]
         weights["auto"] = _fit_weights(trials["auto"], DEFAULT_WEIGHTS["auto"])
 
@@ -105,10 +107,10 @@ def worth(query: Query, texts: Sequence[str], references: Sequence[str]) -> np.n
     return cider_d(said, true, frequencies)
 
 
-def _trial(query: Query, references: Sequence[str], name: str) -> Trial:
-    candidates, matrix = decision_matrix(query, METHODS[name])
+def _trial(query: Query, references: Sequence[str], method: Method) -> Trial:
+    candidates, matrix = decision_matrix(query, method)
     scores = worth(query, [candidate.text for candidate in candidates], references)
-    return Trial(query, references, candidates, matrix, METHODS[name].criteria, scores)
+    return Trial(query, references, candidates, matrix, method.criteria, scores)
 
 
 def _fit_weights(trials: Sequence[Trial], prior: dict[str, float]) -> dict[str, float]:
@@ -158,7 +160,7 @@ def _calibrate(
     from scipy.optimize import minimize
 
     cases = [(t, t.choice(weights[name])) for name, listed in trials.items() for t in listed]
-    cases += [(t, METHODS["nearest"].propose(t.query)[0]) for t in trials["reuse"]]
+    cases += [(t, nearest_image(t.query)[0]) for t in trials["reuse"]]
     signs = np.array([list(trust.signs(trial.query, chosen).values()) for trial, chosen in cases])
     right = np.array([trust.is_right(chosen.text, trial.references) for trial, chosen in cases])
     centre = signs.mean(0)

@@ -10,34 +10,44 @@ from cutline.methods import trust
 from cutline.methods.keywords import keywords
 from cutline.methods.polish import sayable
 from cutline.methods.query import Batch, Query
-from cutline.methods.registry import CRITERIA, Method
-from cutline.methods.results import Candidate, Caption, Evidence, Neighbour, rank, weight_vector
+from cutline.methods.registry import CRITERIA, Method, Pipeline
+from cutline.methods.results import (
+    Candidate,
+    Caption,
+    Evidence,
+    neighbours_shown,
+    rank,
+    weight_vector,
+)
 from cutline.methods.settings import Settings
 from cutline.store.examples import short_name
 
-_SHOWN_NEIGHBOURS = 8
 _SUGGESTING = 3  # how many of the leading candidates offer what was left out of them
 
 
-def check(method: Method, settings: Settings) -> None:
+def check(method: Method | Pipeline, settings: Settings) -> None:
     """Refuse settings that the method cannot honour, before any picture is read."""
     if method.published and settings.constrained:
         raise CutlineError(
             f"{method.name} runs as published, so it takes no length limit and no required or "
-            "banned words; use auto or reuse"
+            "banned words; use auto, fast or reuse"
+        )
+    if settings.detailed and not isinstance(method, Pipeline):
+        raise CutlineError(
+            f"{method.name} cannot write detailed captions; use auto, without --fast"
         )
     if settings.weights is not None:
         weight_vector(np.zeros((1, len(method.criteria))), method.criteria, settings.weights)
 
 
-def caption_batch(batch: Batch, method: Method) -> list[Caption]:
-    """A caption for each picture. `auto` hands those unlike the library to the starter."""
+def caption_batch(batch: Batch, method: Method | Pipeline) -> list[Caption]:
+    """A caption for each picture. `fast` hands those unlike the library to the starter."""
+    if isinstance(method, Pipeline):
+        return method.caption_batch(batch)
     queries = batch.queries()
     strangers = [trust.is_stranger(query) for query in queries]
-    if not (method.name == "auto" and batch.starter and any(strangers)):
-        return [
-            _caption(q, method, stranger) for q, stranger in zip(queries, strangers, strict=True)
-        ]
+    if not (method.uses_starter and batch.starter and any(strangers)):
+        return [decide(q, method, stranger) for q, stranger in zip(queries, strangers, strict=True)]
     pictures = [q.picture for q, stranger in zip(queries, strangers, strict=True) if stranger]
     handed = iter(Batch(batch.starter, pictures, batch.settings, batch.device).queries())
     captions = []
@@ -46,7 +56,7 @@ def caption_batch(batch: Batch, method: Method) -> list[Caption]:
             own, query = query.language, next(handed)
             query.language = query.language.in_style_of(own)
             query.notes.append("This picture is unlike the library's, so the starter captioned it.")
-        captions.append(_caption(query, method, stranger=False))
+        captions.append(decide(query, method, stranger=False))
     return captions
 
 
@@ -58,21 +68,26 @@ def decision_matrix(query: Query, method: Method) -> tuple[list[Candidate], np.n
 
 
 def weights_name(candidates: Sequence[Candidate]) -> str:
-    """Which fitted weights apply: with no draft to judge, `auto` decides as `reuse` does."""
+    """Which fitted weights apply: with no draft to judge, `fast` decides as `reuse` does."""
     return "auto" if any(c.origin == "writer" for c in candidates) else "reuse"
+
+
+def weighting_of(given: str | Mapping[str, float] | None) -> str:
+    """What the evidence calls the weights that a user gave; "" if none were."""
+    return given if isinstance(given, str) else "" if given is None else "given"
 
 
 def _weights(
     query: Query, method: Method, candidates: Sequence[Candidate]
 ) -> tuple[str | Mapping[str, float], str]:
     if (given := query.settings.weights) is not None:
-        return given, given if isinstance(given, str) else "given"
+        return given, weighting_of(given)
     if method.published:
         return "entropy", "entropy"
     return query.judge.weights[weights_name(candidates)], "fitted"
 
 
-def _caption(query: Query, method: Method, stranger: bool) -> Caption:
+def decide(query: Query, method: Method, stranger: bool) -> Caption:
     candidates, matrix = decision_matrix(query, method)
     weights, weighting = _weights(query, method, candidates)
     ranked, used = rank(candidates, matrix, method.criteria, weights, not method.published)
@@ -84,11 +99,12 @@ def _caption(query: Query, method: Method, stranger: bool) -> Caption:
         query.doubtful = True
         query.notes.append(f"These may be true only of another picture: {'; '.join(facts)}.")
     query.notes += [f'From {short_name(key)}: "{piece}"' for piece, key in chosen.pieces]
-    shown = query.neighbours[:_SHOWN_NEIGHBOURS] if query.shown is None else query.shown
     evidence = Evidence(
         method.name,
         "starter" if query.view.is_starter else "own",
-        tuple(Neighbour(h.key, h.cosine, tuple(text for _, text in h.captions)) for h in shown),
+        neighbours_shown(query.neighbours)
+        if query.shown is None
+        else neighbours_shown(query.shown, None),
         query.concepts,
         used,
         weighting,

@@ -1,20 +1,20 @@
-"""Our methods: `reuse` says only what the library has said; `auto` may also write."""
+"""Two quick methods: `reuse` says only what the library has said; `fast` may also write."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 
-from cutline.encoders.pixels import is_blank
 from cutline.methods.assembly import with_assembled
 from cutline.methods.criteria import likeness
 from cutline.methods.neighbourhood import captions_of
 from cutline.methods.polish import beginnings, is_sound, obeying, obeys, polished
 from cutline.methods.pools import drafts, pool, writer_of
 from cutline.methods.query import Query, words_of
-from cutline.methods.registry import method
+from cutline.methods.registry import METHODS, Method
 from cutline.methods.results import Candidate
+from cutline.methods.settings import Settings
 from cutline.methods.trust import doubt
 from cutline.models.vocabulary import plain_tokens
 
@@ -29,22 +29,26 @@ JUDGED_BY = (
     "brevity",
 )
 _LEADERS = 2  # the nearest of each pool compete however few agree with them
-_TWINS_WITHIN = 0.02
+TWINS_WITHIN = 0.02
 _SURE_SLACK = 0.02  # nearer its limit of doubt than this, the writer's details need support
 _CONTAINING = 300
 
 
-@method("reuse", *JUDGED_BY, published=False)
 def reuse(query: Query) -> list[Candidate]:
     return _settled(query) or _retrieved(query) or _last_resort(query)
 
 
-@method("auto", *JUDGED_BY, "forecast", "drafts", "likelihood", published=False)
-def auto(query: Query) -> list[Candidate]:
+def fast(query: Query) -> list[Candidate]:
     if settled := _settled(query):
         return settled
     whole = [*_checked_drafts(query), *_retrieved(query)]
     return _distinct(with_assembled(query, whole)) or _last_resort(query)
+
+
+REUSE = METHODS["reuse"] = Method("reuse", reuse, JUDGED_BY, published=False)
+FAST = METHODS["fast"] = Method(
+    "fast", fast, (*JUDGED_BY, "forecast", "drafts", "likelihood"), False, uses_starter=True
+)
 
 
 def _settled(query: Query) -> list[Candidate]:
@@ -53,10 +57,10 @@ def _settled(query: Query) -> list[Candidate]:
     if same := [replace(c, text=text) for c in same if (text := obeying(c.text, query))]:
         query.notes.append(f"The pixels show that this is a copy of {same[0].source}.")
         return _distinct(same)
-    if query.picture.thumbnail and is_blank(query.picture.thumbnail):
+    if query.is_blank:
         blank = obeying(query.language.style.apply("A blank image."), query)
         return [Candidate(blank, "pixels")] if blank else []
-    least = max(query.judge.twin_cosine, query.nearest_cosine - _TWINS_WITHIN)
+    least = max(query.judge.twin_cosine, query.nearest_cosine - TWINS_WITHIN)
     twins = [hit for hit in query.similar_images if hit.cosine >= least]
     if close := list(islice(polished(query, captions_of(twins)), query.settings.finalists)):
         query.notes.append("Some examples are far more like this picture than usual; they answer.")
@@ -108,11 +112,16 @@ def _last_resort(query: Query) -> list[Candidate]:
             return _distinct(far[at] for at in np.argsort(-fits)[: settings.finalists])
     query.notes.append("No caption at hand could be said of this picture as asked.")
     facts = tuple(c.text for c in query.once(pool).captions[:1])
+    return [
+        Candidate(bare_caption(settings, query.language.style.apply), "fallback", left_out=facts)
+    ]
+
+
+def bare_caption(settings: Settings, dress: Callable[[str], str]) -> str:
+    """The least that obeys the settings."""
     wanted = ", ".join(settings.require)
     plain = [f"A picture showing {wanted}", wanted] if wanted else ["A picture", "Picture", "Image"]
-    dressed = [query.language.style.apply(text) for text in plain]
-    text = next((t for t in (*dressed, *plain) if obeys(t, settings)), plain[-1])
-    return [Candidate(text, "fallback", left_out=facts)]
+    return next((t for t in (*map(dress, plain), *plain) if obeys(t, settings)), plain[-1])
 
 
 def _unrepeated(candidates: Iterable[Candidate]) -> Iterator[Candidate]:

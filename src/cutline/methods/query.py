@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cutline.encoders import Picture
+from cutline.encoders import Picture, pixels
 from cutline.errors import LibraryError
 from cutline.methods.settings import Settings
 from cutline.models.concepts import Concepts
@@ -43,7 +43,7 @@ class Batch:
     settings: Settings = field(default_factory=Settings)
     device: Device = "cpu"
     starter: View | None = None  # None when it is `view`, or has another encoder
-    _known: dict[Callable[..., Any], Any] = field(default_factory=dict)
+    _known: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
 
     @cached_property
     def vectors(self) -> np.ndarray:
@@ -135,6 +135,10 @@ class Query:
     @property
     def nearest_cosine(self) -> float:
         return self.similar_images[0].cosine if self.similar_images else 0.0
+
+    @property
+    def is_blank(self) -> bool:
+        return self.picture.thumbnail is not None and pixels.is_blank(self.picture.thumbnail)
 
     @cached_property
     def copies(self) -> list[Hit]:

@@ -7,8 +7,8 @@ from typing import TypeVar
 from numpy.typing import ArrayLike
 
 from cutline.errors import CutlineError
-from cutline.methods.query import Query
-from cutline.methods.results import Candidate
+from cutline.methods.query import Batch, Query
+from cutline.methods.results import Candidate, Caption
 
 Proposer = Callable[[Query], list[Candidate]]
 Criterion = Callable[[Query, Sequence[Candidate]], ArrayLike]  # a score each; more is better
@@ -23,15 +23,29 @@ class Method:
     propose: Proposer
     criteria: tuple[str, ...]
     published: bool = True  # then: the named library alone, raw scores, and no rewriting
+    uses_starter: bool = False  # whether it captions pictures that the library does not know
 
 
-METHODS: dict[str, Method] = {}
+@dataclass(frozen=True)
+class Pipeline:
+    """A method that runs its own steps."""
+
+    name: str
+    caption_batch: Callable[[Batch], list[Caption]]
+    criteria: tuple[str, ...]
+    published: bool = False
+    uses_starter: bool = True
+
+
+METHODS: dict[str, Method | Pipeline] = {}
 CRITERIA: dict[str, Criterion] = {}
 
 
-def method(name: str, *criteria: str, published: bool = True) -> Callable[[Proposer], Proposer]:
+def method(
+    name: str, *criteria: str, published: bool = True, uses_starter: bool = False
+) -> Callable[[Proposer], Proposer]:
     def register(propose: Proposer) -> Proposer:
-        METHODS[name] = Method(name, propose, criteria, published)
+        METHODS[name] = Method(name, propose, criteria, published, uses_starter)
         return propose
 
     return register
@@ -51,7 +65,7 @@ def measured(*names: str) -> None:
         CRITERIA[name] = lambda _, found, name=name: [c.measures.get(name, 0.0) for c in found]  # type: ignore[misc]
 
 
-def find_method(name: str) -> Method:
+def find_method(name: str) -> Method | Pipeline:
     if name not in METHODS:
         raise CutlineError(f"unknown method {name!r}; choose from {', '.join(sorted(METHODS))}")
     return METHODS[name]

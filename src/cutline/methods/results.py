@@ -8,6 +8,7 @@ import numpy as np
 
 from cutline.decision import entropy_weights, topsis
 from cutline.errors import CutlineError
+from cutline.store import Hit
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Neighbour:
     captions: tuple[str, ...]
 
 
+def neighbours_shown(hits: Sequence[Hit], most: int | None = 8) -> tuple[Neighbour, ...]:
+    return tuple(Neighbour(h.key, h.cosine, tuple(t for _, t in h.captions)) for h in hits[:most])
+
+
 @dataclass(frozen=True)
 class Evidence:
     method: str
@@ -43,7 +48,7 @@ class Evidence:
     candidates: tuple[Candidate, ...]  # best first
     suggestions: tuple[str, ...] = ()  # facts from other pictures' captions, for a person to check
     notes: tuple[str, ...] = ()
-    scaled: bool = False  # whether each criterion's scores were stretched to [0, 1]
+    scaled: bool = False  # whether the criteria share the scale from 0 to 1
 
     def reranked(self, weights: str | Mapping[str, float]) -> "Evidence":
         """The same candidates under other weights, with no new search."""
@@ -62,7 +67,7 @@ class Evidence:
 @dataclass(frozen=True)
 class Caption:
     text: str
-    confidence: float  # the chance that a person's captions use half its content words or more
+    confidence: float  # from `auto`, the probability that it says nothing false
     needs_review: bool
     keywords: tuple[str, ...]
     alternatives: tuple[str, ...]

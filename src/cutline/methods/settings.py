@@ -74,10 +74,13 @@ class Settings:
     isia_remove_unk: bool = True
     isia_repeats: bool = True  # as published, an LSTM may say the same phrase again and again
     isia_beam: int = 2
-    # reuse and auto
+    # auto
+    detailed: bool = False  # two to four sentences
+    # reuse, fast and auto
     max_words: int | None = None
     require: tuple[str, ...] = ()
     ban: tuple[str, ...] = ()
+    # reuse and fast
     searched: int = 100
     search_temperature: float = 0.015
     neighbour_temperature: float = 0.03

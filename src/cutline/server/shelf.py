@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -58,6 +58,7 @@ class Item:
     error: str | None = None
     vector: np.ndarray | None = field(default=None, repr=False)
     thumbnail: bytes = field(default=b"", repr=False)  # as JPEG: a tenth of the memory
+    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         # The same after a restart, so that a page left open cannot save to another picture.
@@ -75,11 +76,12 @@ class Item:
     def source(self) -> Picture | Path:
         if self.vector is None:
             return self.path
-        return Picture(self.vector, pixels.from_jpeg(self.thumbnail))
+        return Picture(self.vector, pixels.from_jpeg(self.thumbnail), self.path, self.memo)
 
     def remember(self, picture: Picture) -> None:
         if self.vector is None and picture.thumbnail:
             self.thumbnail, self.vector = pixels.to_jpeg(picture.thumbnail), picture.vector
+            self.memo = picture.memo
 
     def to_dict(self) -> dict[str, Any]:
         proposal = self.proposal

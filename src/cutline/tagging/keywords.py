@@ -11,6 +11,7 @@ from cutline.text.words import tokens
 
 _CONSIDERED, _MOST = 20, 10
 _LEAST_CHANCE = 0.3
+_WRITING, _SURE = "lettering", 0.9
 _LONGEST_TERM = 3  # words
 _IRREGULAR = {
     "men": "man",
@@ -29,32 +30,35 @@ def keywords(
     tagger: Tagger,
     tags: np.ndarray,
     drafts: Sequence[str],
-    caption: str,
     chance: Callable[[dict[str, float]], float],
 ) -> list[str]:
     """The terms that a description would likely bear out, likeliest first.
 
     `tags` are the tagger's probabilities, and `chance` gives one from a term's features.
     """
-    chances = {term: chance(f) for term, f in term_features(tagger, tags, drafts, caption).items()}
+    found = term_features(tagger, tags, drafts)
+    if tags[tagger.places[_WRITING]] > 0.5:
+        # SigLIP 2 reads, and takes a sign's words for things. The writer must have seen them too.
+        found = {t: f for t, f in found.items() if f["drafted"] or tags[tagger.places[t]] > _SURE}
+    chances = {term: chance(f) for term, f in found.items()}
     likeliest = sorted(chances, key=lambda term: -chances[term])[:_MOST]
     return [term for term in likeliest if chances[term] >= _LEAST_CHANCE]
 
 
 def term_features(
-    tagger: Tagger, tags: np.ndarray, drafts: Sequence[str], caption: str
+    tagger: Tagger, tags: np.ndarray, drafts: Sequence[str]
 ) -> dict[str, dict[str, float]]:
     """Of the tagger's best terms, and of those that the writer used."""
     drafted = Counter(term for draft in drafts for term in terms_in(draft, tagger.places))
-    said = terms_in(caption, tagger.places)
+    likeliest = terms_in(drafts[0], tagger.places) if drafts else []
     return {
         term: {
             "tag": float(logit(np.clip(tags[tagger.places[term]], 1e-4, 1 - 1e-4))),
             "drafts": drafted[term] / max(len(drafts), 1),
             "drafted": float(term in drafted),
-            "said": float(term in said),
+            "likeliest": float(term in likeliest),
         }
-        for term in [*tagger.best(tags, _CONSIDERED), *said, *drafted]
+        for term in [*tagger.best(tags, _CONSIDERED), *drafted]
     }
 
 

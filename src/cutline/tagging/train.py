@@ -20,8 +20,8 @@ def train_tagger(
     vectors: np.ndarray,
     targets: sparse.csr_array,
     device: str = "cpu",
-    epochs: int = 8,
-    rates: tuple[float, float, float] = (1e-3, 2e-2, 3e-2),
+    epochs: int = 5,
+    rates: tuple[float, float, float] = (5e-4, 3e-2, 3e-2),
     decay: float = 0.1,
 ) -> Tagger:
     """`targets` is [pictures, terms], from 0 to 1. All vectors have length 1.

@@ -6,6 +6,8 @@ const ROWS = 5;
 const NEIGHBOURS = 6;
 const CONCEPTS = 12;
 const MEANINGS = {
+  truth: "The chance that it says nothing false",
+  usable: "The chance that it is true and particular enough to keep",
   searched: "Agrees with the captions that fit this picture",
   neighbours: "Agrees with the captions of similar pictures",
   likeness: "Its meaning lies near the picture",

@@ -1,0 +1,202 @@
+"""`auto`, from top to bottom: route, propose, clean, score, rank, flag."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cutline.encoders import batches, ordered_map
+from cutline.encoders.hub import SIGLIP2
+from cutline.methods import flow
+from cutline.methods.auto import thresholds
+from cutline.methods.auto.drafting import (
+    Drafting,
+    Models,
+    Scored,
+    clean,
+    is_clean,
+    propose_together,
+)
+from cutline.methods.auto.ranker import CRITERIA, load_ranker
+from cutline.methods.auto.routing import Route, route
+from cutline.methods.own import FAST, bare_caption
+from cutline.methods.polish import says_any
+from cutline.methods.query import Batch, Query, content_of, words_of
+from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown, rank
+from cutline.store import Hit
+from cutline.tagging.keywords import keywords
+from cutline.tagging.tagger import load_tagger
+from cutline.text.style import Style
+from cutline.writer.prompt import MOST_TAGS
+from cutline.writer.writer import load_writer
+
+
+def caption_batch(batch: Batch) -> list[Caption]:
+    """Each core takes a few pictures. No picture's caption depends on the others."""
+    # The library is asked with its own weights: those that a user gives are for our criteria.
+    library = replace(batch, settings=replace(batch.settings, weights=None))
+    bank = batch.view if batch.view.is_starter else batch.starter
+    if bank is None or bank.encoder != SIGLIP2:
+        return _by_fast(batch, "The writer needs the default encoder")
+    if not all(picture.thumbnail for picture in batch.pictures):
+        if len(batch.pictures) == 1:
+            return _by_fast(library, "The writer needs more of a picture than its vector")
+        return [c for p in batch.pictures for c in caption_batch(replace(batch, pictures=[p]))]
+
+    models = Models(load_writer(batch.device), load_tagger(), load_ranker(), batch.device)
+    retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
+    jobs = [
+        (query, route(query), Drafting(models, query.picture, hits, batch.settings))
+        for query, hits in zip(library.queries(), retrieved, strict=True)
+    ]
+    cores = models.writer.streams
+    groups = batches(jobs, min(-(-len(jobs) // cores), thresholds.PICTURES_TOGETHER))
+    return [c for group in ordered_map(_caption_group, groups, cores, len(jobs)) for c in group]
+
+
+def _caption_group(jobs: list[tuple[Query, Route, Drafting]]) -> list[Caption]:
+    propose_together([drafting for _, way, drafting in jobs if not way.settled])
+    captions = [_caption(*job) for job in jobs]
+    for *_, drafting in jobs:
+        drafting.release()
+    return captions
+
+
+def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
+    settings, notes = drafting.settings, list[str]()
+    dress: Callable[[str], str] = way.style.apply if way.style else str
+
+    # Route: the library answers alone for a copy, and where it has words of its own.
+    if way.settled:
+        return way.settled
+    lent = drafting.score([_plain(c.text, query.language.style) for c in way.proposals])
+    if lent and lent[0].surprise_nats > thresholds.OWN_WORDS_NATS:
+        if way.is_twin or way.is_covered:
+            return _in_own_words(way)
+        lent = []
+
+    # Propose, clean and score.
+    drafts = drafting.propose()
+    keeps = partial(is_clean, settings=settings, dress=dress)
+    written = drafting.score(drafting.shortlist(clean(drafts, keeps), keeps))
+    candidates = [_candidate(Candidate(dress(s.text), "writer"), s) for s in written]
+    borrowed = [
+        _candidate(replace(c, origin="library", text=dress(s.text)), s)
+        for c, s in zip(way.proposals, lent, strict=False)
+    ]
+
+    # Rank. A library's caption that holds up as well as the writer's best comes first.
+    if fitting := _fitting(borrowed, candidates, way):
+        notes.append("The library's caption holds up against the writer's, so it comes first.")
+        runners_up, candidates = candidates, fitting
+    else:
+        runners_up = []
+    if not candidates:
+        notes.append("No draft could be said of this picture as asked.")
+        bare = Candidate(
+            bare_caption(settings, (way.style or Style()).apply),
+            "fallback",
+            scores=(0.0,) * len(CRITERIA),
+        )
+        candidates = [bare]
+    weights = settings.weights or drafting.models.ranker.weights
+    matrix = np.array([candidate.scores for candidate in candidates])
+    ranked, used = rank(candidates, matrix, CRITERIA, weights, scaled=True)
+    text, confidence = ranked[0].text, _criterion(ranked[0], "truth")
+    if settings.detailed and confidence:
+        text, confidence = _detailed(_plain(text, way.style), confidence, drafting, dress)
+
+    # Flag.
+    tagger = drafting.models.tagger
+    found = keywords(tagger, drafting.tags, drafts, drafting.models.ranker.keyword)
+    neighbours: Sequence[Hit] = query.neighbours if way.answer else drafting.retrieved
+    evidence = Evidence(
+        "auto",
+        "own" if way.answer else "starter",
+        neighbours_shown(neighbours),
+        tagger.best(drafting.tags, MOST_TAGS),
+        used,
+        flow.weighting_of(settings.weights) or "fitted",
+        ranked,
+        ranked[0].left_out,
+        tuple(notes),
+        scaled=True,
+    )
+    others = dict.fromkeys(c.text for c in (*ranked, *runners_up) if c.text != ranked[0].text)
+    return Caption(
+        text,
+        confidence,
+        confidence < settings.review_below or not confidence,
+        tuple(term for term in found if not says_any(term, settings.ban)),
+        tuple(others)[: settings.alternatives],
+        evidence,
+    )
+
+
+def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) -> list[Candidate]:
+    if way.is_twin:
+        return [c for c in borrowed if _criterion(c, "truth") >= thresholds.TWIN_TRUTH]
+    best = max((_criterion(candidate, "usable") for candidate in written), default=0)
+    return [c for c in borrowed if _criterion(c, "usable") >= best - thresholds.LIBRARY_LEAD]
+
+
+def _detailed(
+    first: str, confidence: float, drafting: Drafting, dress: Callable[[str], str]
+) -> tuple[str, float]:
+    """The text with its truest further sentences, and the probability that all of it is true."""
+    settings, said = drafting.settings, [first]
+    keeps = partial(is_clean, settings=replace(settings, require=(), max_words=None))
+    drafts = clean(drafting.propose(first), keeps)
+    for further in sorted(drafting.score(drafts, first), key=lambda s: -s.criteria["truth"]):
+        truth, longer = further.criteria["truth"], dress(" ".join([*said, further.text]))
+        if len(said) == thresholds.MOST_SENTENCES or (
+            len(said) > 1 and truth < thresholds.FURTHER_TRUTH
+        ):
+            break
+        if _is_news(further.text, said) and len(words_of(longer)) <= (settings.max_words or np.inf):
+            said.append(further.text)
+            confidence *= truth
+    return dress(" ".join(said)), confidence
+
+
+def _is_news(sentence: str, said: list[str]) -> bool:
+    """It may name the first sentence's subject again, but shares no word with a further one."""
+    first, *further = (set(content_of(text)) for text in said)
+    content = set(content_of(sentence))
+    return 2 * len(content - first) > len(content) and all(map(content.isdisjoint, further))
+
+
+def _in_own_words(way: Route) -> Caption:
+    assert way.answer
+    note = "The library describes such pictures in words of its own, so it answers."
+    offered = way.proposals[0]
+    others = tuple(c for c in way.answer.evidence.candidates if c is not offered)
+    evidence = _noted(replace(way.answer.evidence, candidates=(offered, *others)), note)
+    alternatives = tuple(text for text in way.answer.alternatives if text != offered.text)
+    return replace(way.answer, text=offered.text, alternatives=alternatives, evidence=evidence)
+
+
+def _by_fast(batch: Batch, reason: str) -> list[Caption]:
+    note = f"{reason}, so this caption was made as --fast makes it."
+    return [
+        replace(caption, evidence=_noted(replace(caption.evidence, method="auto"), note))
+        for caption in flow.caption_batch(batch, FAST)
+    ]
+
+
+def _noted(evidence: Evidence, note: str) -> Evidence:
+    return replace(evidence, notes=(*evidence.notes, note))
+
+
+def _plain(text: str, style: Style | None) -> str:
+    """The text as the writer would spell it."""
+    return Style().apply(style.without_affixes(text)) or text if style else text
+
+
+def _candidate(proposed: Candidate, scored: Scored) -> Candidate:
+    return replace(proposed, scores=tuple(scored.criteria[name] for name in CRITERIA))
+
+
+def _criterion(candidate: Candidate, name: str) -> float:
+    return candidate.scores[CRITERIA.index(name)]

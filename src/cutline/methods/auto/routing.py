@@ -1,0 +1,67 @@
+"""What a user's library has to say about a picture, before the writer is asked."""
+
+from dataclasses import dataclass, replace
+
+from cutline.methods import flow, trust
+from cutline.methods.auto import thresholds
+from cutline.methods.own import FAST, TWINS_WITHIN
+from cutline.methods.query import Query, words_of
+from cutline.methods.results import Candidate, Caption
+from cutline.models.writer import Writer
+from cutline.text.style import Style
+
+
+@dataclass(frozen=True)
+class Route:
+    settled: Caption | None = None  # a copy's own caption, or a blank picture's
+    answer: Caption | None = None  # what the library alone would say
+    proposals: tuple[Candidate, ...] = ()  # those of its candidates that can be said as they are
+    is_twin: bool = False  # an example is far nearer than examples usually are
+    is_covered: bool = False  # the library has several pictures of this kind
+    style: Style | None = None
+
+
+def route(query: Query) -> Route:
+    language = query.language
+    has_style = not query.view.is_starter and language.captions >= thresholds.STYLE_CAPTIONS
+    style = language.style if has_style else None
+    if query.copies or query.is_blank:
+        answer = library_caption(query)
+        if answer.evidence.candidates[0].origin in ("copy", "pixels"):
+            return Route(settled=answer)
+    if query.view.is_starter or trust.is_stranger(query):
+        return Route(style=style)
+
+    near = [hit for hit in query.similar_images if hit.cosine >= thresholds.NEAR_COSINE]
+    # Captions that were learnt without pictures cover this one if they fit as well as the bank's.
+    described = bool(query.searched) and not query.similar_images and trust.gap(query) <= 0
+    if not (near or described):
+        return Route(style=style)
+    answer = library_caption(query)
+    has_writer = query.view.part(Writer) is not None
+    proposals = [
+        candidate
+        for candidate in answer.evidence.candidates
+        if _stands_alone(candidate) and (candidate.origin != "writer" or has_writer)
+    ]
+    least = max(query.judge.twin_cosine, query.nearest_cosine - TWINS_WITHIN)
+    return Route(
+        answer=answer,
+        proposals=tuple(proposals[: thresholds.LIBRARY_PROPOSALS]),
+        is_twin=query.nearest_cosine >= least,
+        is_covered=described or len(near) >= thresholds.NEAR_EXAMPLES,
+        style=style,
+    )
+
+
+def library_caption(query: Query) -> Caption:
+    """What `fast` makes of the picture from this library alone."""
+    caption = flow.decide(query, FAST, stranger=False)
+    return replace(caption, evidence=replace(caption.evidence, method="auto"))
+
+
+def _stands_alone(candidate: Candidate) -> bool:
+    """A short caption that lost a name or a date is no longer what anybody wrote."""
+    if candidate.origin == "fallback":
+        return False
+    return not candidate.left_out or len(words_of(candidate.text)) >= thresholds.STANDS_ALONE_WORDS
