@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import awkward
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from cutline.errors import FormatError
 from cutline.formats import (
+    ReadOptions,
     Report,
     SidecarWriter,
     WriteOptions,
@@ -19,6 +21,7 @@ from cutline.formats import (
     save_caption,
     xmp,
 )
+from cutline.formats.delivery import apply_review
 from cutline.formats.files import one_line
 from cutline.formats.saving import alt_text
 
@@ -269,3 +272,24 @@ def test_alt_text_is_a_start_within_the_limit(description):
     assert len(short) <= 250
     assert description.startswith(short.removesuffix("…"))
     assert short == description or len(description) > 250
+
+
+@pytest.mark.parametrize("kind", ["txt", "xmp"])
+def test_apply_lists_no_folder_again_for_rows_that_alternate(photo, monkeypatch, kind):
+    listed, iterdir = Counter(), Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda path: listed.update([path]) or iterdir(path))
+
+    def listings(each):
+        top = photo.with_name(str(each))
+        names = [f"{folder}/{number}.jpg" for number in range(each) for folder in range(20)]
+        for name in names:
+            (top / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(photo, top / name)
+        table = top / "t.csv"
+        table.write_text("image,caption\n" + "".join(f"{name},A dog.\n" for name in names))
+        listed.clear()
+        tally = apply_review(table, WriteOptions(kind), ReadOptions(), False, print)
+        assert tally.written == len(names)
+        return listed.total()
+
+    assert 20 <= listings(1) == listings(4)
