@@ -94,7 +94,5 @@ def tag_targets(rows: Sequence[Row], known: Sequence[str]) -> sparse.csr_array:
     return targets.tocsr()
 
 
-def bears_out(reference: Row, term: str) -> bool:
-    """Whether the reference's keywords or sentences use the term, in the singular or plural."""
-    said = " , ".join([reference["caption"], reference["detail"], *reference["keywords"]])
-    return bool(terms_in(said, {term}))
+def said_by(reference: Row) -> list[str]:
+    return [reference["caption"], reference["detail"], *reference["keywords"]]

@@ -20,7 +20,7 @@ from cutline.methods.auto.ranker import Ranker, load_ranker
 from cutline.methods.auto.train import Graded, fit_logistic, fit_ranker
 from cutline.runtime import Input, compile_network
 from cutline.store.starter import starter_store
-from cutline.tagging.keywords import term_features
+from cutline.tagging.keywords import bears_out, term_features
 from cutline.tagging.tagger import Tagger
 from cutline.tagging.train import train_tagger
 from cutline.text.modifiers import without_modifiers
@@ -217,8 +217,9 @@ def train_ranker(rows: Sequence[Row], references: dict[str, Row], work: Path) ->
     for row, found in zip(rows, measured(rows, work), strict=True):
         pictures.append([Graded(found["drafts"][d["text"]], d["grade"]) for d in row["drafts"]])
         if row["id"] in references:
+            said = corpus.said_by(references[row["id"]])
             terms += found["terms"].values()
-            borne_out += [corpus.bears_out(references[row["id"]], term) for term in found["terms"]]
+            borne_out += [bears_out(said, term) for term in found["terms"]]
     return fit_ranker(pictures, fit_logistic(terms, borne_out))
 
 

@@ -76,6 +76,10 @@ def terms_in(text: str, known: Container[str]) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def bears_out(texts: Sequence[str], term: str) -> bool:
+    return any(terms_in(text, {term}) for text in texts)
+
+
 def singulars(word: str) -> Iterator[str]:
     """The word itself, then whatever it could be the plural of."""
     yield from (word.removesuffix(end) + stem for end, stem in _ENDINGS if word.endswith(end))
