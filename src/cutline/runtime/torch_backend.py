@@ -94,7 +94,7 @@ class EagerOps:
         return x.topk(count).indices
 
     def take(self, x: Tensor, places: Tensor) -> Tensor:
-        return x.take_along_dim(places[..., None], 1)
+        return x.take_along_dim(places[..., None].long(), 1)
 
     def mean(self, x: Tensor, axes: Sequence[int]) -> Tensor:
         return x.mean(tuple(axes), keepdim=True)

@@ -1,7 +1,8 @@
 """One picture's prompt, and everything that the language model has read after it."""
 
+import functools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +26,11 @@ INPUTS = (
 )
 
 
-def network(model: SmolVlm, adapter: Adapter, turn: np.ndarray) -> Network:
+def network(model: SmolVlm, adapter: Adapter, turn: np.ndarray, eager: bool) -> Network:
     """The adapted decoder over `INPUTS`, with its residual stream rotated by `turn`.
 
-    As in `encoders/siglip_weights.py`, the function stays the same, and suits int8.
+    As in `encoders/siglip_weights.py`, the function stays the same, and suits int8. An `eager`
+    backend runs this on every call, so the layers are kept; a traced one holds one at a time.
     """
 
     def layer(at: int) -> Layer:
@@ -37,6 +39,7 @@ def network(model: SmolVlm, adapter: Adapter, turn: np.ndarray) -> Network:
             qkv * attention_gain @ turn, turn.T @ out, gate_up * mlp_gain @ turn, turn.T @ down
         )
 
+    layers: Callable[[int], Layer] = functools.cache(layer) if eager else layer
     lm_head = model.lm_head(adapter.vocabulary)
     lm_head = (lm_head - lm_head.mean(0)) @ turn  # softmax ignores what all rows share
     checks, checks_bias = (adapter.arrays[n].astype(np.float32) for n in ("checks", "checks_bias"))
@@ -46,7 +49,7 @@ def network(model: SmolVlm, adapter: Adapter, turn: np.ndarray) -> Network:
         ops: Ops, x: Tensor, cos: Tensor, sin: Tensor, bias: Tensor, rows: Tensor, *past: Tensor
     ) -> list[Tensor]:
         turned = ops.matmul(x, ops.constant(turn))
-        states, present = decoder.decode(ops, layer, turned, (cos, sin), bias, past)
+        states, present = decoder.decode(ops, layers, turned, (cos, sin), bias, past)
         states = ops.take(states, rows)
         checked = ops.matmul(states, ops.constant(checks)) + ops.constant(checks_bias)
         return [ops.linear(states, lm_head), checked, ops.concat(present, 1)]

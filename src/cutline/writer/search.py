@@ -1,6 +1,6 @@
 """Draft sentences by beam search, for several pictures in step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from cutline.writer.context import Context, State, Tokens, read_together
 
 _MOST_TOKENS = 24
 _ENDING_NATS = 4.0  # a sentence may end wherever the full stop costs no more than this
+_LIMITED_NATS = 12.0  # the same, under a length limit
 _HOPELESS_NATS = 2.0  # a beam that is this far behind the best finished sentence is dropped
 _REQUIRED_NATS = 7.0  # the logit bias of a required phrase that has not been said
 
@@ -30,6 +31,7 @@ class BeamSearch:
     start: Tokens = ()
     required: Sequence[Tokens] = ()  # phrases
     banned: Sequence[Tokens] = ()
+    fits: Callable[[Tokens], bool] | None = None  # whether a text is within a length limit
 
     def __post_init__(self) -> None:
         self.beams = [Hypothesis(self.start, 0.0)]
@@ -39,10 +41,13 @@ class BeamSearch:
         """Lengthen the beams, whose states must be known. Those that may end here also do."""
         for tokens, logprob in self.beams:
             ending = logprob_of(self.context[tokens], self.full_stop, self.vocabulary)
-            if ending > -_ENDING_NATS and not self._unsaid(tokens):
+            if ending > -(_LIMITED_NATS if self.fits else _ENDING_NATS) and not self._unsaid(
+                tokens
+            ):
                 self.finished.append(Hypothesis((*tokens, self.full_stop), logprob + ending))
         floor = max((h.logprob for h in self.finished), default=-np.inf) - _HOPELESS_NATS
         longer = _likeliest([h for beam in self.beams for h in self._extended(beam)])
+        longer = [h for h in longer if self.fits is None or self.fits(h.tokens)]
         self.beams = [h for h in longer[: self.width] if h.logprob > floor]
 
     def _extended(self, beam: Hypothesis) -> list[Hypothesis]:

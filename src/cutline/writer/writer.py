@@ -47,7 +47,7 @@ class Writer:
         name = f"smolvlm-{revision_of(SMOLVLM)}-{_GRAPH_VERSION}"
         adapted = hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
         self._decoder = compile_network(
-            lambda: network(self.model, self.adapter, rotation(WIDTH)),
+            lambda: network(self.model, self.adapter, rotation(WIDTH), device != "cpu"),
             INPUTS,
             device,
             precision,
@@ -77,9 +77,14 @@ class Writer:
         after: str = "",
         require: Sequence[str] = (),
         ban: Sequence[str] = (),
+        max_words: int | None = None,
     ) -> BeamSearch:
         """For a first sentence, or for the one `after` a text."""
         forms = [form for word in ban for form in (word.lower(), word.capitalize(), f"{word}s")]
+
+        def fits(tokens: Tokens) -> bool:
+            return len(self.model.tokenizer.decode(tokens).split()) <= (max_words or 0)
+
         return BeamSearch(
             context,
             self.adapter.vocabulary,
@@ -88,6 +93,7 @@ class Writer:
             self._tokens(after),
             [self._tokens(phrase) for phrase in require if phrase],
             [tuple(self.model.tokens(prompt.END)), *map(self._tokens, filter(None, forms))],
+            fits if max_words and not after else None,
         )
 
     def drafts(self, searches: Sequence[BeamSearch]) -> list[list[str]]:

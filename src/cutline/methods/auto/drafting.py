@@ -53,7 +53,9 @@ class Drafting:
     ) -> None:
         self.models, self.picture, self.retrieved = models, picture, retrieved
         self.settings = settings
-        self.memo = picture.memo.setdefault((settings.require, settings.ban), {})
+        self.memo = picture.memo.setdefault(
+            (settings.require, settings.ban, settings.max_words), {}
+        )
         self.tags = models.tagger.probabilities(picture.vector)
 
     def propose(self, after: str = "") -> list[str]:
@@ -66,7 +68,9 @@ class Drafting:
         if colourfulness(self.picture.thumbnail) > thresholds.MONOCHROME_LEVELS:
             ban += _MONOCHROME
         context = self.witnesses.context
-        return self.models.writer.search(context, thresholds.BEAMS, after, require, ban)
+        return self.models.writer.search(
+            context, thresholds.BEAMS, after, require, ban, self.settings.max_words
+        )
 
     def shortlist(
         self, drafts: Sequence[str], keeps: Callable[[str], bool], after: str = ""
@@ -149,7 +153,8 @@ def _plainer(text: str, checked: Checked) -> list[str]:
 def is_clean(text: str, settings: Settings, dress: Callable[[str], str] = str) -> bool:
     """Whether it is sound, guesses nothing, and obeys the settings once it is dressed."""
     guessed = any(guess not in " ".join(settings.require) for guess in guesses(text))
-    return is_sound(text) and not (guessed or _echoes(text)) and obeys(dress(text), settings)
+    is_whole = len(text.split()) >= thresholds.FEWEST_WORDS and is_sound(text)
+    return is_whole and not (guessed or _echoes(text)) and obeys(dress(text), settings)
 
 
 def clean(drafts: Sequence[str], keeps: Callable[[str], bool]) -> list[str]:

@@ -3,6 +3,7 @@
 BEAMS = 4
 PICTURES_TOGETHER = 4  # that one core drafts for in step
 MONOCHROME_LEVELS = 15  # of chroma: readers marked most "black-and-white" captions above it false
+FEWEST_WORDS = 3  # fewer make no sentence
 CHECKED = 10  # drafts that the writer checks, the likeliest first
 MODIFIER_LOGIT = -2.2  # an adjective with one chance in ten of being false is tried without
 LIKELIHOOD_WEIGHT = 0.1  # of a draft's log-probability beside its checks, for the shortlist
