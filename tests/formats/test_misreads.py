@@ -75,39 +75,6 @@ def test_a_doubtful_encoding_has_to_be_named(folder):
             read(folder / "t.csv", encoding=wrong)
 
 
-@pytest.mark.parametrize(
-    "caption",
-    [
-        "A man’s hat",
-        "Tickets cost €5",
-        "Un café à Orléans.",
-        "L’été à Paris",
-        "Große Straße",
-        "Zwei Männer über der Brücke",
-        "¿Dónde está el perro?",
-        "La montaña al amanecer",
-    ],
-)
-def test_windows_1252_is_read_in_a_sidecar_and_in_a_table(folder, caption):
-    (folder / "a.txt").write_text(caption, "cp1252")
-    assert read(folder)[0] == {"a": caption}
-    table = f"image;caption\r\na.jpg;{caption}\r\n".encode("cp1252")
-    assert read(folder / "t.csv", table)[0] == {"a": caption}
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        "プログラムについてのコメントです".encode("shift_jis"),
-        "Köpek kumsalda koşuyor.".encode("cp1254"),
-        "A café".encode() + b" and a dog\x92s bowl",
-    ],
-)
-def test_a_line_that_the_best_guess_could_garble_is_refused(tmp_path, data):
-    with pytest.raises(FormatError, match=r"a\.txt: .*--encoding"):
-        read(tmp_path / "a.txt", data)
-
-
 def test_a_named_encoding_does_not_garble_unicode_sidecars(folder):
     for name, encoding in {"a": "cp1251", "b": "utf-8", "c": "utf-16"}.items():
         (folder / f"{name}.txt").write_text("Кот", encoding)

@@ -7,10 +7,10 @@ from contextlib import suppress
 from cutline.errors import FormatError
 
 _WESTERN = "Windows-1252"
-# How many times likelier than Windows-1252 another encoding must be. Up to the first, Excel's usual
-# one is meant ("Señor Pérez" fits Windows-1250 as well); up to the second, the user has to say.
-_TIED, _CLEAR = 1.5, 3
-_FAINT = 0.01  # below it, chardet takes some Shift JIS for Mac Roman
+# How many times likelier than Windows-1252 the detector must find another encoding. A few accents
+# fit several alike, and then Excel's usual one is meant. Between the two, the user has to say.
+_TIED, _CLEAR = 1.2, 2.5
+_FAINT, _SURE = 0.01, 0.2  # chardet's confidence, which stays far below 1 for legacy encodings
 _ADVICE = "save the file as UTF-8, or name its encoding with --encoding"
 
 
@@ -32,32 +32,28 @@ def to_text(data: bytes, encoding: str | None = None) -> str:
 
 
 def _detect(data: bytes) -> str:
-    """chardet's best guess alone garbles short Western text, and UTF-8 with a stray byte."""
     import chardet
 
-    # Rows of plain ASCII would drown the few that tell. UTF-16 has no lines until it is decoded.
     is_wide = b"\0" in data[:4096] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     telling = [] if is_wide else [line for line in data.splitlines() if not line.isascii()]
     guesses = chardet.detect_all(
         b"\n".join(telling) or data,
         ignore_threshold=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
-        # These outscore Windows-1252 on such words as "Große Straße" and "A man's hat".
-        exclude_encodings=["mac-iceland", "mac-latin2", "mac-turkish"],
         prefer_superset=True,
     )
     best, confidence = guesses[0]["encoding"], guesses[0]["confidence"]
     # Any other reading would garble a line of UTF-8. Half of a Shift JIS line can pass for that.
-    enough = 1 if confidence > chardet.MINIMUM_THRESHOLD else 0.5
-    if any(_share_of_utf8(line) >= enough for line in telling):
+    if max(map(_share_of_utf8, telling), default=0) >= (1 if confidence > _SURE else 0.5):
         return "UTF-8"
     if best is None:
-        raise FormatError(f"is not text in any known encoding; {_ADVICE}")
+        raise FormatError("is not text in any known encoding")
     western = next((g["confidence"] for g in guesses if g["encoding"] == _WESTERN), 0.0)
-    if confidence <= _TIED * western:
-        return _WESTERN
     if confidence > max(_CLEAR * western, _FAINT):
         return best
+    is_same = data.decode(best, "replace") == data.decode(_WESTERN, "replace")
+    if is_same or confidence <= _TIED * western:
+        return _WESTERN
     raise FormatError(f"could be {best} or {_WESTERN}; {_ADVICE}")
 
 
