@@ -2,8 +2,9 @@
 
     python benchmarks/peer.py 256M|500M PICTURE_OR_FOLDER... > captions.jsonl
 
-bfloat16, no image splitting, greedy, and stopped at the end of the first sentence. It writes in
-batches of 16, but sees one picture at a time, which keeps the work in the processor's cache.
+bfloat16 where the processor has it, no image splitting, greedy, and stopped at the end of the
+first sentence. It writes in batches of 16, but sees one picture at a time, which keeps the work in
+the processor's cache.
 """
 
 import json
@@ -29,6 +30,8 @@ def load(size, compiled=False):
     from transformers import AutoModelForImageTextToText, AutoProcessor
     from transformers.modeling_outputs import BaseModelOutput
 
+    from cutline.runtime.torch_backend import has_bfloat16
+
     def fetched(kind, **options):
         try:  # once it is cached, no time goes on asking the hub
             return kind.from_pretrained(MODEL.format(size), local_files_only=True, **options)
@@ -36,7 +39,8 @@ def load(size, compiled=False):
             return kind.from_pretrained(MODEL.format(size), **options)
 
     processor = fetched(AutoProcessor, do_image_splitting=False, size={"longest_edge": 512})
-    model = fetched(AutoModelForImageTextToText, dtype=torch.bfloat16)
+    dtype = torch.bfloat16 if has_bfloat16("cpu") else torch.float32
+    model = fetched(AutoModelForImageTextToText, dtype=dtype)
     encoder = model.model.vision_model.encoder
     for layer in encoder.layers if compiled else ():
         layer.compile()
@@ -64,7 +68,7 @@ def load(size, compiled=False):
             inputs = processor(text=[prompt] * len(images), images=images, return_tensors="pt")
             with torch.inference_mode():
                 ids = model.generate(
-                    **inputs.to(torch.bfloat16), max_new_tokens=40, eos_token_id=stops
+                    **inputs.to(dtype), max_new_tokens=40, eos_token_id=stops
                 )
             written = ids[:, inputs["input_ids"].shape[1] :]
             yield from map(str.strip, tokenizer.batch_decode(written, skip_special_tokens=True))
