@@ -67,9 +67,7 @@ def load(size, compiled=False):
             images = [[Image.open(file).convert("RGB")] for file in files[start : start + BATCH]]
             inputs = processor(text=[prompt] * len(images), images=images, return_tensors="pt")
             with torch.inference_mode():
-                ids = model.generate(
-                    **inputs.to(dtype), max_new_tokens=40, eos_token_id=stops
-                )
+                ids = model.generate(**inputs.to(dtype), max_new_tokens=40, eos_token_id=stops)
             written = ids[:, inputs["input_ids"].shape[1] :]
             yield from map(str.strip, tokenizer.batch_decode(written, skip_special_tokens=True))
 

@@ -38,7 +38,7 @@ def test_a_damaged_graph_is_rebuilt(tmp_path, monkeypatch, damage):
     assert (check(), check()) == (2, 2)
 
 
-@pytest.mark.skipif(openvino_backend.fastest_precision() != "int8", reason="needs VNNI")
+@pytest.mark.skipif(openvino_backend.fastest_precision() != "int8", reason="needs AVX2")
 @pytest.mark.parametrize("span", [(-4.5, 4.5), (-0.17, np.inf)])
 def test_int8_on_a_grid_is_near_the_true_product(span):
     random = np.random.default_rng(0)
@@ -54,6 +54,18 @@ def test_int8_on_a_grid_is_near_the_true_product(span):
     assert (errors < 0.05 * np.maximum(sizes, np.median(sizes))).all()
 
 
+@pytest.mark.skipif(openvino_backend.fastest_precision() != "int8", reason="needs AVX2")
+def test_int8_sums_do_not_overflow_without_vnni(monkeypatch):
+    monkeypatch.setattr(openvino_backend, "_has_vnni", lambda: False)
+    weight, x = np.ones((32, 64), np.float32), np.full((2, 3, 64), 4.5, np.float32)
+
+    def network(ops, x):
+        return [ops.linear(x, weight, span=(-4.5, 4.5))]
+
+    [found] = compile_network(lambda: network, [Input((-1, -1, 64))], "cpu", "int8")(x)
+    np.testing.assert_allclose(found, x @ weight.T, rtol=0.02)
+
+
 def test_float32_convolutions_which_corrupt_parallel_streams_get_only_one():
     weight = np.random.default_rng(0).normal(size=(768, 768)).astype(np.float32)
 
@@ -67,7 +79,7 @@ def test_float32_convolutions_which_corrupt_parallel_streams_get_only_one():
 
 
 def test_a_processor_without_fast_int8_gets_floats(monkeypatch):
-    monkeypatch.setattr(openvino_backend.numkong, "get_capabilities", lambda: {"haswell": True})
+    monkeypatch.setattr(openvino_backend.numkong, "get_capabilities", lambda: {"neon": True})
     assert openvino_backend.fastest_precision() in ("bfloat16", "float32")
 
 

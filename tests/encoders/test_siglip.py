@@ -51,7 +51,7 @@ def oracle(folder, photographs):
 )
 def test_both_towers(oracle, photographs, monkeypatch, device, precision, merge, floor):
     if precision == "int8" and fastest_precision() != "int8":
-        pytest.skip("needs VNNI: without it int8 sums overflow, and Cutline does not choose it")
+        pytest.skip("needs AVX2")
     if (precision, merge) != ("int8", True):  # these graphs are large, and of no use to later runs
         monkeypatch.setattr("cutline.runtime.openvino_backend._keep", lambda *_: None)
     encoder = Siglip(device, precision, merge)

@@ -59,12 +59,34 @@ class GraphOps:
             largest = op.reduce_max(x, [-1], True)
             scale = op.maximum(largest * self._number(1 / fitting), self._number(1))
             return self._gridded(x * (self._number(1) / scale), weight, low, fitting) * scale
-        step = np.maximum(np.abs(weight).max(1, keepdims=True) / 127, 1e-12)
+        reach = np.abs(weight)
+        if not _has_vnni():  # the products of two neighbours are added in 16 bits, and must fit
+            reach = np.hstack([reach, np.abs(weight[:, :-1:2] + weight[:, 1::2])])
+        step = np.maximum(reach.max(1, keepdims=True) / 127, 1e-12)
         levels = np.rint(weight / step)
-        matrix = self.to_float(op.constant(levels.astype(np.int8)))
-        matrix = matrix * self.constant(step * (high - low) / 255)
         gridded = op.fake_quantize(x, *map(self._number, (low, high, 0, 255)), 256)
-        return op.matmul(gridded, matrix, False, True) + self.constant(low * (levels * step).sum(1))
+        product = self._int8_matmul if _has_vnni() else self._int8_convolution
+        scales, offsets = step * (high - low) / 255, low * (levels * step).sum(1)
+        return product(gridded, levels.astype(np.int8), scales, offsets)
+
+    def _int8_matmul(
+        self, x: Tensor, levels: np.ndarray, scales: np.ndarray, offsets: np.ndarray
+    ) -> Tensor:
+        matrix = self.to_float(op.constant(levels)) * self.constant(scales)
+        return op.matmul(x, matrix, False, True) + self.constant(offsets)
+
+    def _int8_convolution(
+        self, x: Tensor, levels: np.ndarray, scales: np.ndarray, offsets: np.ndarray
+    ) -> Tensor:
+        """The same as a 1 x 1 convolution, which with only AVX2 is twice as fast."""
+        outputs, inputs = levels.shape
+        kernel = self.to_float(op.constant(levels[..., None, None]))
+        kernel = kernel * self.constant(scales[..., None, None])
+        row = self.transpose(self.reshape(x, (1, 1, -1, inputs)), (0, 3, 1, 2))
+        y = op.convolution(row, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+        y = self.transpose(y + self.constant(offsets[None, :, None, None]), (0, 2, 3, 1))
+        leading = self.slice(op.shape_of(x), 0, 0, -1)
+        return op.reshape(y, self.concat([leading, op.constant(np.array([outputs]))], 0), False)
 
     def _number(self, value: float) -> Tensor:
         return self.constant(np.array([value]))
@@ -152,10 +174,13 @@ def _core() -> ov.Core:
 
 def fastest_precision() -> Precision:
     """int8 where the processor has instructions for it, else bfloat16 likewise, else float32."""
-    capabilities = numkong.get_capabilities()
-    if any(capabilities.get(name) for name in _VNNI):
+    if numkong.get_capabilities().get("haswell"):  # AVX2
         return "int8"
     return "bfloat16" if _has_bfloat16() else "float32"
+
+
+def _has_vnni() -> bool:
+    return any(map(numkong.get_capabilities().get, _VNNI))
 
 
 def _has_bfloat16() -> bool:
