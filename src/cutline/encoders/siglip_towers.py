@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutline.encoders.merging import Tokens, merged
-from cutline.runtime import ANY, Network, Ops, Span, Tensor
+from cutline.runtime import ANY, WIDE, Network, Ops, Span, Tensor
 
 WIDTH, HEADS, LAYERS = 768, 12, 12
 SIDE_PX, PATCH_PX, TEXT_TOKENS = 224, 16, 64
@@ -66,7 +66,7 @@ class _Layers:
         bias = None if of.sizes is None else ops.reshape(ops.log(of.sizes), (-1, 1, 1, of.length))
         mixed = ops.attention(heads(queries, asking), keys, values, bias)
         joined = ops.reshape(ops.transpose(mixed, (0, 2, 1, 3)), (-1, asking, WIDTH))
-        return self.linear(joined, f"{name}.out_proj")
+        return self.read(_Spanned(joined, WIDE), f"{name}.out_proj")
 
     def attention_half(self, tokens: Tokens, layer: int) -> Tokens:
         name, (x, count, sizes) = f"encoder.layers.{layer}", tokens

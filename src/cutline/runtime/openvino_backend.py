@@ -1,10 +1,13 @@
 """Trace a network into an OpenVINO graph, and run it on the CPU."""
 
 import contextlib
+import ctypes
 import functools
 import hashlib
+import itertools
 import mmap
 import os
+import platform
 import threading
 import zlib
 from collections.abc import Callable, Sequence
@@ -17,10 +20,11 @@ import openvino.opset13 as op
 import platformdirs
 
 from cutline.formats.files import replacing
-from cutline.runtime.ops import ANY, Input, Network, Precision, Span, Tensor
+from cutline.runtime.ops import ANY, WIDE, Input, Network, Precision, Span, Tensor
 
 _VNNI = ("icelake", "alder", "sierra")  # NumKong's names for the int8 dot-product instructions
 _LEVELS_BELOW_0 = 20
+_MIXED = 32  # neighbours
 
 
 class GraphOps:
@@ -38,12 +42,14 @@ class GraphOps:
     def linear(
         self, x: Tensor, weight: np.ndarray, bias: np.ndarray | None = None, span: Span = ANY
     ) -> Tensor:
-        if self._precision == "int8" and span != ANY:
-            y = self._gridded(x, weight, *span)
-        elif self._precision == "int8":
-            y = op.matmul(x, self._compressed(weight), False, True)
-        else:
+        if self._precision != "int8":
             y = op.matmul(x, self.constant(weight), False, True)
+        elif span not in (ANY, WIDE):
+            y = self._gridded(x, weight, *span)
+        elif span == WIDE and not _has_vnni():
+            y = self._mixed_and_gridded(x, weight)
+        else:
+            y = op.matmul(x, self._compressed(weight), False, True)
         return y if bias is None else y + self.constant(bias)
 
     def linears(
@@ -68,6 +74,19 @@ class GraphOps:
         product = self._int8_matmul if _has_vnni() else self._int8_convolution
         scales, offsets = step * (high - low) / 255, low * (levels * step).sum(1)
         return product(gridded, levels.astype(np.int8), scales, offsets)
+
+    def _mixed_and_gridded(self, x: Tensor, weight: np.ndarray) -> Tensor:
+        """Without VNNI, OpenVINO multiplies compressed weights as floats. So each row gets a grid
+        of its own, after a Hadamard matrix has spread any huge number among its neighbours.
+        """
+        from scipy.linalg import hadamard
+
+        mixer = hadamard(_MIXED, np.float32) / np.sqrt(_MIXED, dtype=np.float32)
+        mixed = self.matmul(self.reshape(x, (-1, _MIXED)), self.constant(mixer))
+        mixed = op.reshape(mixed, op.shape_of(x), False)
+        scale = op.maximum(op.reduce_max(op.abs(mixed), [-1], True), self._number(1e-9))
+        weight = (weight.reshape(-1, _MIXED) @ mixer).reshape(weight.shape)
+        return self._gridded(mixed * (self._number(1) / scale), weight, -1, 1) * scale
 
     def _int8_matmul(
         self, x: Tensor, levels: np.ndarray, scales: np.ndarray, offsets: np.ndarray
@@ -210,30 +229,38 @@ class CompiledGraph:
             # With AVX-512, OpenVINO 2026.5 runs some float32 layers as convolutions. When several
             # streams prepare those at once, one may give wrong results from then on.
             config["NUM_STREAMS"] = "1"
-        self._mapped: np.ndarray | None = None
         cache = _cache_file(cache_name, precision, inputs) if cache_name else None
-        if cache and (kept := _intact(cache)) is not None:
-            blob = ov.Tensor(kept, shared_memory=True)
-            self._blob, self._mapped = blob, kept  # the model reads its weights from this mapping
-            self._model = _core().import_model(blob, "CPU", config)
-        else:
-            parameters = [op.parameter(list(i.shape), np.dtype(i.dtype)) for i in inputs]
-            outputs = build()(GraphOps(precision), *parameters)
-            graph = ov.Model([op.result(output) for output in outputs], parameters)
-            self._model = _core().compile_model(graph, "CPU", config)
-            if cache:
+        self._mapped = _intact(cache) if cache else None  # the model reads its weights from here
+        if built := self._mapped is None:
+            self._model = _core().compile_model(_traced(build, inputs, precision), "CPU", config)
+            if cache:  # read back, it holds its weights once and not twice
                 _keep(cache, self._model.export_model().getbuffer())
+                self._mapped = _intact(cache)
+        if self._mapped is not None:
+            self._blob = ov.Tensor(self._mapped, shared_memory=True)
+            self._model = _core().import_model(self._blob, "CPU", config)
+            _page_out(self._mapped)
+        if built and platform.libc_ver()[0] == "glibc":  # it keeps what was freed, 600 MB a tower
+            ctypes.CDLL(None).malloc_trim(0)
         self.streams = int(self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
-        self._local = threading.local()
+        self._local, self._calls = threading.local(), itertools.count(1)
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         if not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
         outputs = list(self._local.request.infer(inputs, share_inputs=True).to_tuple())
-        if (mapped := self._mapped) is not None:  # by now the weights are repacked elsewhere
-            self._mapped = None
-            _page_out(mapped)
+        # Each stream reads the weights at its first call, and from then on uses a repacked copy.
+        if self._mapped is not None and next(self._calls).bit_count() == 1:
+            _page_out(self._mapped)
         return outputs
+
+
+def _traced(
+    build: Callable[[], Network], inputs: Sequence[Input], precision: Precision
+) -> ov.Model:
+    parameters = [op.parameter(list(i.shape), np.dtype(i.dtype)) for i in inputs]
+    outputs = build()(GraphOps(precision), *parameters)
+    return ov.Model([op.result(output) for output in outputs], parameters)
 
 
 def _cache_file(name: str, precision: Precision, inputs: Sequence[Input]) -> Path:

@@ -10,6 +10,7 @@ Tensor = Any  # a node of an OpenVINO graph, or a torch tensor
 Precision = Literal["int8", "bfloat16", "float32"]
 Span = tuple[float, float]  # from below 0 to above it
 ANY: Span = -np.inf, np.inf
+WIDE: Span = -1e30, 1e30  # as ANY, but a row's faint numbers matter little beside its largest
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.runtime import ANY, Ops, Span, Tensor
+from cutline.runtime import ANY, WIDE, Ops, Span, Tensor
 
 WIDTH, LAYERS, HEAD_WIDTH, MLP_WIDTH = 960, 32, 64, 2560
 HEADS, KV_HEADS = 15, 5
@@ -70,11 +70,11 @@ def decode(
         if past:
             seen = [ops.concat([past[2 * at + i], new], 2) for i, new in enumerate(seen)]
         mixed = _attended(ops, queries, seen, bias)
-        x = x + ops.linear(mixed, layer.out)
+        x = x + ops.linear(mixed, layer.out, span=WIDE)
 
         normal, span = _norm(ops, x, layer.mlp_gain)
         gate, up = ops.linears(normal, layer.gate_up, (MLP_WIDTH, MLP_WIDTH), span)
-        x = x + ops.linear(ops.silu(gate) * up, layer.down)
+        x = x + ops.linear(ops.silu(gate) * up, layer.down, span=WIDE)
     return ops.rms_norm(x, _NORM_EPS), present
 
 

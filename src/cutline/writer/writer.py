@@ -21,7 +21,7 @@ from cutline.writer.decoder import WIDTH
 from cutline.writer.search import BeamSearch, logprob_of, search_together
 from cutline.writer.smolvlm import SmolVlm
 
-_GRAPH_VERSION = 4  # raise it when a network changes, so that cached graphs are rebuilt
+_GRAPH_VERSION = 5  # raise it when a network changes, so that cached graphs are rebuilt
 _MOST_CHECKED_TOKENS = 48
 _loading = threading.Lock()
 
