@@ -56,6 +56,11 @@ def alt_texts(pages):
     return Counter(html.unescape(value.decode()) for value in values)
 
 
+def bare_images(pages):
+    tags = (tag for page in pages.values() for tag in re.findall(rb"<(?:img|image)[^>]*>", page))
+    return sum(not re.search(rb'\salt="[^"]', tag) for tag in tags)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path)
@@ -85,6 +90,7 @@ def main():
     print(f"Pages that failed: {report.failures}")
     print(f"Sources or built pages changed in more than alt text: {changed}")
     print(f"Captions that the built site lacks or garbles: {lost.total()}")
+    print(f"Built images without alt text: {bare_images(before)}, then {bare_images(after)}")
     sys.exit(bool(changed or lost or report.failures))
 
 

@@ -11,8 +11,9 @@ import gfm from "remark-gfm";
 const [pages, out] = process.argv.slice(2);
 const quoted = (text) => `"${text.replaceAll("&", "&amp;").replaceAll('"', "&quot;")}"`;
 
-function shown({ type, name, value, url, alt, attributes = [], children = [] }) {
-  const pairs = attributes.map((a) => ` ${a.name}=${quoted(a.value?.value ?? a.value ?? "")}`);
+function shown({ type, name, value, url, alt, attributes, children = [] }) {
+  const jsx = type.startsWith("mdxJsx") ? attributes : [];
+  const pairs = jsx.map((a) => ` ${a.name}=${quoted(a.value?.value ?? a.value ?? "")}`);
   if (type === "image" || type === "imageReference") pairs.push(` alt=${quoted(alt)}`);
   return `<${name ?? type}${pairs.join("")}>${value ?? url ?? ""}${children.map(shown).join("")}</>\n`;
 }

@@ -52,26 +52,43 @@ def naming(monkeypatch):
     monkeypatch.setattr(Captioner, "load", lambda *arguments: Naming())
 
 
-# fmt: off
-@pytest.mark.parametrize(("config", "page", "image", "right", "decoy"), [
-    ("", "b/p.md", "![](../a%20b.png?v=1#dark)", "a b.png", "b/a b.png"),
-    ("", "b/p.html", "<img src=/i/a.png>", "i/a.png", "b/i/a.png"),
-    ("", "p.md", "![](/../a.png)", "public/a.png", "../a.png"),
-    ("", "www/b/p.html", "<img src=/a.png>", "www/a.png", "other/a.png"),
-    ("", "p.md", "![](i\\é.png)", "i/e\u0301.png", "e.png"),
-    ("mkdocs.yml=a: !ENV b", "docs/b/p.md", "![](../a.png)", "docs/a.png", "docs/b/a.png"),
-    ("mkdocs.yml=", "docs/b/p.md", "<img src=../a.png>", "docs/b/a.png", "docs/a.png"),
-    ("mkdocs.yml=", "docs/b/index.md", "<img src=../a.png>", "docs/a.png", "docs/b/a.png"),
-    ("mkdocs.yml=use_directory_urls: false", "docs/b/p.md", "<img src=../a.png>", "docs/a.png",
-     "docs/b/a.png"),
-    ("mkdocs.yml=docs_dir: m\nsite_url: https://example.org/x/", "m/p.md", "![](/x/a.png)",
-     "m/a.png", "x/a.png"),
-    ("docusaurus.config.ts=", "docs/p.md", "<A>\n\n    ![](/a.png)", "static/a.png", "a.png"),
-    ("website/docusaurus.config.js=", "docs/p.mdx", "![](@site/a.png)", "website/a.png", "a.png"),
-    ("hugo.toml=", "content/b/p.md", "![](../a.png)", "content/b/a.png", "content/a.png"),
-    ("_config.yml=baseurl: /x", "_posts/p.md", "![](/x/a.png)", "a.png", "_posts/a.png"),
-])
-# fmt: on
+@pytest.mark.parametrize(
+    ("config", "page", "image", "right", "decoy"),
+    [
+        ("", "b/p.md", "![](../a%20b.png?v=1#dark)", "a b.png", "b/a b.png"),
+        ("", "b/p.html", "<img src=/i/a.png>", "i/a.png", "b/i/a.png"),
+        ("", "p.md", "![](/../a.png)", "public/a.png", "../a.png"),
+        ("", "www/b/p.html", "<img src=/a.png>", "www/a.png", "other/a.png"),
+        ("", "p.md", "![](i\\é.png)", "i/e\u0301.png", "e.png"),
+        ("mkdocs.yml=a: !ENV b", "docs/b/p.md", "![](../a.png)", "docs/a.png", "docs/b/a.png"),
+        ("mkdocs.yml=", "docs/b/p.md", "<img src=../a.png>", "docs/b/a.png", "docs/a.png"),
+        ("mkdocs.yml=", "docs/b/index.md", "<img src=../a.png>", "docs/a.png", "docs/b/a.png"),
+        (
+            "mkdocs.yml=use_directory_urls: false",
+            "docs/b/p.md",
+            "<img src=../a.png>",
+            "docs/a.png",
+            "docs/b/a.png",
+        ),
+        (
+            "mkdocs.yml=docs_dir: m\nsite_url: https://example.org/x/",
+            "m/p.md",
+            "![](/x/a.png)",
+            "m/a.png",
+            "x/a.png",
+        ),
+        ("docusaurus.config.ts=", "docs/p.md", "<A>\n\n    ![](/a.png)", "static/a.png", "a.png"),
+        (
+            "website/docusaurus.config.js=",
+            "docs/p.mdx",
+            "![](@site/a.png)",
+            "website/a.png",
+            "a.png",
+        ),
+        ("hugo.toml=", "content/b/p.md", "![](../a.png)", "content/b/a.png", "content/a.png"),
+        ("_config.yml=baseurl: /x", "_posts/p.md", "![](/x/a.png)", "a.png", "_posts/a.png"),
+    ],
+)
 def test_paths_resolve_as_the_site_would(write, config, page, image, right, decoy):
     name, _, settings = config.partition("=")
     texts = {f"s/{page}": image} | ({f"s/{name}": settings} if name else {})
@@ -111,7 +128,9 @@ def test_each_picture_is_captioned_once_and_the_rest_are_accounted_for(write):
     statuses = "failed filled flagged skipped skipped failed filled filled"
     assert " ".join(image.status for image in report.images) == statuses
     assert len(captioner.seen) == 3
-    assert Path("p.md").read_text() == page.replace("[](a.", "[a.png](a.").replace("[](ok", "[Drawn](ok")
+    assert Path("p.md").read_text() == page.replace("[](a.", "[a.png](a.").replace(
+        "[](ok", "[Drawn](ok"
+    )
 
 
 def test_a_page_edited_during_the_run_keeps_the_edit(write):
@@ -140,7 +159,10 @@ def test_links_and_modes_survive_and_a_read_only_page_is_left(write):
     Path("q.md").chmod(0o444)
     assert fill_alt_text(".", Naming()).failures == [("q.md", "is read-only")]
     assert Path("link.md").is_symlink() and Path("p.md").stat().st_mode & 0o777 == 0o640
-    assert [Path(name).read_text() for name in ("p.md", "q.md")] == ["![a.png](a.png)", "![](a.png)"]
+    assert [Path(name).read_text() for name in ("p.md", "q.md")] == [
+        "![a.png](a.png)",
+        "![](a.png)",
+    ]
 
 
 def test_the_command_captions_with_a_library(write, run, library):

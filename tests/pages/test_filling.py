@@ -65,7 +65,7 @@ def test_any_caption_reads_back_whole_even_in_a_table(caption, image):
     after = filled(f"| `a | *b |\n|-|-|\n| [{image}](b) | `c* |".encode(), "markdown", caption)
     [element] = Document(MarkdownIt().enable("table").render(after.decode())).images
     assert element["alt"] == one_line(caption)
-    assert not re.search(rb"[{}$]", after)  # nothing for a template, MDX or TeX to run
+    assert not re.search(rb"[{}]|\$\D", after)  # nothing for a template, MDX or TeX to run
 
 
 @pytest.mark.parametrize(
@@ -85,6 +85,11 @@ def test_any_caption_reads_back_whole_even_in_a_table(caption, image):
 )
 def test_the_caption_suits_the_pages_encoding(syntax, before, codec, after):
     assert filled(before.encode(codec), syntax, 'Café "A"') == after.encode(codec)
+
+
+def test_a_label_is_escaped_no_more_than_it_must_be():
+    caption = 'R&D > "my_file" at 10:30, 2 * $5'
+    assert filled(b"![](a)", "markdown", caption) == f"![{caption}](a)".encode()
 
 
 def test_a_declared_legacy_encoding_gives_the_pictures_name():

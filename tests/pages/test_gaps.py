@@ -56,6 +56,7 @@ MDX = [
     "<img\n  style={{a: 1}}\n\n  src={`yes.png`}\n/>\n\n> <img\n>   src = 'yes.png' />",
     "<img src='no.png' alt={a} /><img src='no.png' {...b} /><img src='no.png' aria-hidden={true}/>",
     "# A {#a}\n\n<!-- a\n\n![](no.png) -->\n\n<>![](yes.png)</> <Image src='no.png' />",
+    "<A>\n    Text:\n    ~~~\n    ![](no.png)\n    ~~~\n</A>\n\n[^1]: <img\nsrc='yes.png' />",
     "a < b { c\n\n![](yes.png)",
 ]
 

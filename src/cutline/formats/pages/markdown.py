@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from markdown_it import MarkdownIt
-from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block import StateBlock, paragraph
 from markdown_it.rules_core import StateCore
 from markdown_it.token import Token
 
@@ -41,21 +41,18 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def push_inline(state: StateBlock, content: str) -> None:
-    token = state.push("inline", "", 0)
-    token.content, token.children = content, []
-
-
 def _indented(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     """A line whose body is indented beneath it. To CommonMark alone, that body would be code."""
     start = state.bMarks[line] + state.tShift[line]
     if state.is_code_block(line) or not _OPENER.match(state.src, start, state.eMarks[line]):
         return False
     if not silent:
-        push_inline(state, state.src[start : state.eMarks[line]] + "\n")
-        outer, state.blkIndent, state.line = state.blkIndent, state.sCount[line] + 4, line + 1
+        state.line = line + 1
+        if state.src[start] in "[:":  # the body starts on this line
+            paragraph(state, line, end, False)
+        outer, state.blkIndent = state.blkIndent, state.sCount[line] + 4
         state.level += 1
-        state.md.block.tokenize(state, line + 1, end)
+        state.md.block.tokenize(state, state.line, end)
         state.level -= 1
         state.blkIndent = outer
     return True

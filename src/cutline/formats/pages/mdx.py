@@ -34,7 +34,8 @@ def to_html(text: str) -> str:
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = markdown.new_parser().disable(["code", "html_block"])
+    parser = markdown.new_parser().disable(["code", "html_block", "lheading"])
+    parser.block.ruler.at("paragraph", _paragraph)
     parser.block.ruler.before("table", "module", _module)
     parser.block.ruler.before("table", "flow", _flow, markdown.INTERRUPTS)
     parser.inline.ruler.before("html_inline", "jsx", _inline)
@@ -68,8 +69,23 @@ def _flow(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     if at == start or source[at : at + 1] not in ("", "\n"):
         return False
     if not silent:
-        markdown.push_inline(state, source[start:at])
+        state.push("inline", "", 0).content = source[start:at]
         state.line = line + source.count("\n", start, at) + 1
+    return True
+
+
+def _paragraph(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """Unlike CommonMark's, it is ended by a fence or a tag however far that is indented."""
+    enders, after = state.md.block.ruler.getRules("paragraph"), line + 1
+    outer, state.parentType = state.parentType, "paragraph"
+    while after < end and not state.isEmpty(after):
+        if state.sCount[after] >= 0 and any(ends(state, after, end, True) for ends in enders):
+            break
+        after += 1
+    state.push("paragraph_open", "p", 1)
+    state.push("inline", "", 0).content = state.getLines(line, after, state.blkIndent, False)
+    state.push("paragraph_close", "p", -1)
+    state.line, state.parentType = after, outer
     return True
 
 

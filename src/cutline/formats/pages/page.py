@@ -33,8 +33,12 @@ MAX_PAGE_BYTES = 16 * 1024**2
 _SPOT = re.compile(r"!\[(?P<label>[ \t]*)\]|<(?ai:img)(?P<tag>)(?=[ \t\r\n\f/>])")
 _CHARSET = re.compile(rb"""<meta\s[^>]*charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 # Character references mean the same in every dialect and template language; backslashes do not.
-_SPECIAL = re.compile(r"[&<>\[\]{}\\`*_~^$|]|:(?=\S)")
+_SPECIAL = re.compile(r"""[&<>\[\]{}\\`*_~^$|]|:(?=\S)""")
 _NAMED = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# Some versions of markdown-it drop whatever is escaped in a label, so there these stay as they are.
+_SPECIAL_IN_LABEL = re.compile(
+    rf"""(?!&(?!#?\w+;)|(?<=[^\W_])_[^\W_]|(?<= )[<>*] |\$\d|:)(?:{_SPECIAL.pattern})"""
+)
 _BYTES = "latin-1"  # holds the bytes of any legacy encoding, one to a character
 
 
@@ -71,7 +75,10 @@ class Page:
         copy = _SPOT.sub(marked, text)
         if not spots:
             return []
-        document = html.Document(self._as_html(copy, codec))
+        try:
+            document = html.Document(self._as_html(copy, codec))
+        except RecursionError:
+            raise FormatError("is nested too deeply to be read") from None
         line_ends = [end.start() for end in re.finditer(r"\r\n?|\n", text)]
         gaps = []
         for image in document.images:
@@ -90,7 +97,8 @@ class Page:
         )
         pieces, at = [], 0
         for gap in sorted(texts, key=lambda gap: gap.start):
-            alt = _SPECIAL.sub(lambda m: _NAMED.get(m[0], f"&#{ord(m[0])};"), one_line(texts[gap]))
+            special = _SPECIAL if gap.is_tag or self.syntax == "mdx" else _SPECIAL_IN_LABEL
+            alt = special.sub(lambda m: _NAMED.get(m[0], f"&#{ord(m[0])};"), one_line(texts[gap]))
             if not is_unicode:
                 alt = alt.encode("ascii", "xmlcharrefreplace").decode()
             if gap.is_tag:
