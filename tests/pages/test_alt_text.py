@@ -96,6 +96,19 @@ def test_paths_resolve_as_the_site_would(write, config, page, image, right, deco
     assert [i.text for i in fill_alt_text("s", Naming()).images] == [f"s/{right}"]
 
 
+def test_a_readme_beside_docusaurus_is_plain_markdown(write):
+    write(
+        dict.fromkeys(["README.md", "docs/p.md"], "    ![](a.png)") | {"docusaurus.config.js": ""}
+    )
+    assert [image.page.name for image in check_alt_text(".").images] == ["p.md"]
+
+
+@pytest.mark.parametrize("address", ["%00/a.png", "%FF.png", "a" * 300 + "/a.png", ".", "/", "#a"])
+def test_an_impossible_address_fails_alone(write, address):
+    write({"p.md": f"![]({address}) ![](a.png)"}, "a.png")
+    assert [image.status for image in fill_alt_text(".", Naming()).images] == ["failed", "filled"]
+
+
 def test_an_ambiguous_root_is_asked_for(write):
     write({"s/a/b/p.md": "![](/i.png)"}, "s/a/i.png", "s/a/b/i.png")
     [image] = fill_alt_text("s", Naming()).images

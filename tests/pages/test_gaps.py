@@ -42,6 +42,7 @@ HTML = [
     "<pre><b><img src=no.png></b></pre><noscript><img src=yes.png></noscript> ![](no.png)",
     "<?php if ($a > 1) echo \"<img src='no.png'>\" ?><%= '<img src=no.png>' %><img src=yes.png>",
     '<img srcset="yes.png, b.png 2x"><img src=blank.gif data-src=yes.png>',
+    "<![a]><hr aria-hidden=true><p><code></p></b><img src=yes.png src=no.png><![if a]>",
     "<html></html><img src=yes.png>" + "<div>" * 3000 + "<img src=yes.png>",
 ]
 MDX = [

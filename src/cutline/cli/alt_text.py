@@ -55,7 +55,7 @@ def alt_text(
     if check:
         report = check_alt_text(paths, root=root)
         for image in report.images:
-            typer.echo(_line(image, "no alt text"))
+            typer.echo(_line(image, "no alt text").encode())
     else:
         with progress_bar() as progress:
             report = fill_alt_text(

@@ -45,7 +45,6 @@ _LAYOUTS = {
     "gatsby-config.*": Layout(("static",), ("public",)),
     ".vitepress": Layout(("public", ".")),
     "book.toml": Layout(("src",), ("book",)),
-    "config.toml": _HUGO,  # Zola too
 }
 _PREFIX = re.compile(
     r"""^[\s{]*["']?(?:base_?(?:url|path)?|site[_-]url|pathPrefix)["']?\s*[:=]\s*["']?"""
@@ -64,12 +63,13 @@ class Site:
 
     def syntax(self, page: Path) -> Syntax:
         syntax = SYNTAXES[page.suffix.lower()]
-        return self.layout.markdown if syntax == "markdown" else syntax
+        is_content = _absolute(page).parent != self.root  # unlike a README beside the configuration
+        return self.layout.markdown if syntax == "markdown" and is_content else syntax
 
     def picture(self, page: Path, gap: Gap, listing: Listing) -> Path:
         """The file behind a local address."""
         path = unquote(re.split("[?#]", gap.address)[0], errors="surrogateescape")
-        path, page = path.replace("\\", "/"), _absolute(page)
+        path, page = path.replace("\\", "/").replace("\0", "%00"), _absolute(page)
         places = [_absolute(place) for place in self._places(page, path, gap.is_tag)]
         inside = [place for place in places if place.is_relative_to(self.bounds)]
         if found := _files(inside, listing):
@@ -94,7 +94,8 @@ class Site:
             if path.startswith(alias):
                 yield _below(self.root / folder, path.removeprefix(alias))
         has_folder = page.stem.lower() not in ("index", "_index", "readme")
-        if has_folder and self.syntax(page) != "html" and _BOTH[not is_tag] in layout.from_url:
+        kind = "tag" if is_tag else "markdown"
+        if has_folder and self.syntax(page) != "html" and kind in layout.from_url:
             yield page.with_suffix("") / path
         yield page.parent / path
 
@@ -123,7 +124,9 @@ def find_pages(
     def walk(top: Path) -> Iterator[Path]:
         for folder, subfolders, names in os.walk(top, onerror=unreadable):
             here = configured(place := _absolute(Path(folder)))
-            skipped = _INSTALLED.union(here[1].built if here and here[0] == place else ())
+            built = set(here[1].built if here and here[0] == place else ()) & set(subfolders)
+            report.passed_over["folder of a generator's output"] += len(built)
+            skipped = _INSTALLED | built
             subfolders[:] = sorted(f for f in subfolders if not (is_clutter(f) or f in skipped))
             pages = (Path(folder, name) for name in sorted(names) if not is_clutter(name))
             yield from (page for page in pages if page.suffix.lower() in SYNTAXES)
@@ -132,7 +135,7 @@ def find_pages(
         named = _absolute(given) if given.is_dir() else None
         for page in walk(given) if named else [given]:
             if page.suffix.lower() not in SYNTAXES:
-                fault = "not a Markdown, MDX or HTML page" if page.exists() else "no such folder"
+                fault = "not a Markdown, MDX or HTML page" if page.exists() else "not found"
                 report.failures.append((str(page), fault))
                 continue
             site, real = site_of(_absolute(page).parent, named), Path(os.path.realpath(page))
@@ -148,6 +151,8 @@ def _configured(folder: Path) -> tuple[Path, Layout] | None:
     for pattern, layout in _LAYOUTS.items():
         if file := min(folder.glob(pattern), default=None):
             return folder, _as_configured(layout, file)
+    if (folder / "config.toml").is_file() and (folder / "content").is_dir():  # Zola, older Hugo
+        return folder, _as_configured(_HUGO, folder / "config.toml")
     if folder.name == "docs" and any(folder.parent.glob("website/docusaurus.config.*")):
         return _configured(folder.parent / "website")  # its older layout, still common
     return None
