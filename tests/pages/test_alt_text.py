@@ -109,6 +109,13 @@ def test_an_impossible_address_fails_alone(write, address):
     assert [image.status for image in fill_alt_text(".", Naming()).images] == ["failed", "filled"]
 
 
+def test_in_mkdocs_what_is_indented_in_an_element_is_not_code(write):
+    inside = "<div>\n    <div></div>\n\n    <img src=a.png>\n</div>\n\n    <img src=code.png>\n"
+    page = inside + "\n<div markdown>\n\n    <img src=code.png>\n\n</div>"
+    write({"s/mkdocs.yml": "a: b", "s/docs/p.md": page, "commonmark.md": page})
+    assert [(i.page.name, i.address) for i in check_alt_text(".").images] == [("p.md", "a.png")]
+
+
 def test_an_ambiguous_root_is_asked_for(write):
     write({"s/a/b/p.md": "![](/i.png)"}, "s/a/i.png", "s/a/b/i.png")
     [image] = fill_alt_text("s", Naming()).images

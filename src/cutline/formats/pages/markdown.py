@@ -17,11 +17,12 @@ INTERRUPTS: Any = {"alt": ["paragraph", "reference", "blockquote", "list"]}
 # An admonition, a content tab, a footnote or a definition.
 _OPENER = re.compile(r"""!!!\ ?\w | \?\?\?\+?\ ?\w | ===[!+]*\ +" | \[\^[^\]\s]+\]: | :\ """, re.X)
 _HOLDS_MARKDOWN = re.compile(r"""<\w[^<>]*\smarkdown(?:=["']?(?:1|block|span)\b|[\s>])""")
+_CONTAINER = re.compile(r"\s*<(div|p|center|section|figure|details|table|ul|ol)[\s>]")
 _ATTRIBUTE_LIST = re.compile(r"\{:?([^{}]+)\}")
 
 
-def to_html(text: str) -> str:
-    return _parser().render(text)
+def to_html(text: str, is_python_markdown: bool) -> str:
+    return _parser(is_python_markdown).render(text)
 
 
 def new_parser() -> MarkdownIt:
@@ -34,9 +35,11 @@ def new_parser() -> MarkdownIt:
 
 
 @cache
-def _parser() -> MarkdownIt:
+def _parser(is_python_markdown: bool) -> MarkdownIt:
     parser = new_parser()
     parser.core.ruler.after("block", "markdown_in_html", _markdown_in_html)
+    if is_python_markdown:
+        parser.core.ruler.after("markdown_in_html", "whole_elements", _whole_elements)
     parser.add_render_rule("image", _image)
     return parser
 
@@ -63,6 +66,22 @@ def _markdown_in_html(state: StateCore) -> None:
     for token in state.tokens:
         if token.type == "html_block" and _HOLDS_MARKDOWN.match(token.content.lstrip()):
             token.type, token.children = "inline", []
+
+
+def _whole_elements(state: StateCore) -> None:
+    """In Python-Markdown, HTML runs past blank lines to its end tag, and holds no indented code."""
+    name, depth = "", 0
+    for token in state.tokens:
+        if depth > 0 and token.type == "code_block":
+            token.type = "html_block"
+        if token.type != "html_block":
+            continue
+        if depth <= 0:
+            opened = _CONTAINER.match(token.content)
+            name, depth = opened[1] if opened else "", 0
+        if name:
+            slashes = re.findall(rf"<(/?){name}[\s>]", token.content)
+            depth += slashes.count("") - slashes.count("/")
 
 
 def _image(renderer: Any, tokens: Sequence[Token], at: int, options: Any, env: Any) -> str:

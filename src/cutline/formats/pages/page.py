@@ -20,7 +20,7 @@ from cutline.formats.encoding import to_text
 from cutline.formats.files import one_line, read_bytes, rewriting
 from cutline.formats.pages import html, markdown, mdx, templates
 
-Syntax = Literal["markdown", "mdx", "html"]
+Syntax = Literal["markdown", "python-markdown", "mdx", "html"]
 SYNTAXES: dict[str, Syntax] = {
     ".md": "markdown",
     ".markdown": "markdown",
@@ -157,4 +157,6 @@ class Page:
         if self.syntax == "mdx":
             return mdx.to_html(text)
         text = templates.expand(text)
-        return text if self.syntax == "html" else markdown.to_html(text)
+        if self.syntax == "html":
+            return text
+        return markdown.to_html(text, self.syntax == "python-markdown")

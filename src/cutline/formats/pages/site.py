@@ -31,7 +31,7 @@ class Layout:
 
 
 _BOTH = ("tag", "markdown")
-_MKDOCS = Layout(("docs",), ("site",), ("tag",))
+_MKDOCS = Layout(("docs",), ("site",), ("tag",), "python-markdown")
 _DOCUSAURUS = Layout(("static",), ("build",), markdown="mdx")
 _HUGO = Layout(("static", "assets", "content"), ("public",), _BOTH)
 _LAYOUTS = {
@@ -169,16 +169,21 @@ def _as_configured(layout: Layout, file: Path) -> Layout:
         raise FormatError(f"{file}: {cause(error)}") from None
     if isinstance(settings, dict):
         is_flat = str(settings.get("use_directory_urls")).lower() in ("false", "no", "off")
-        folders = str(settings.get("docs_dir", "docs")), str(settings.get("site_dir", "site"))
-        layout = Layout(folders[:1], (Path(folders[1]).name,), () if is_flat else layout.from_url)
+        layout = replace(
+            layout,
+            served=(str(settings.get("docs_dir", "docs")),),
+            built=(str(Path(str(settings.get("site_dir", "site")))),),
+            from_url=() if is_flat else layout.from_url,
+        )
     prefix = _PREFIX.search(text)
     return replace(layout, prefix=prefix[1] if prefix else "")
 
 
 def _files(places: Iterable[Path], listing: Listing) -> list[Path]:
     """Those that exist, with accents stored either way."""
-    exact = (p if os.path.isfile(p) else listing.file(p.parent, p.name) for p in places)  # noqa: PTH113
-    return list(dict.fromkeys(filter(None, exact)))
+    spellings = ((place, listing.file(place.parent, place.name)) for place in places)
+    found = (next(filter(os.path.isfile, filter(None, pair)), None) for pair in spellings)
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _below(folder: Path, path: str) -> Path:
