@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cutline.alt_text import check_alt_text, fill_alt_text
     from cutline.captioner import Captioner
     from cutline.errors import CutlineError, ImageError
     from cutline.evaluation.scoring import score_captions
@@ -23,6 +24,8 @@ _HOMES = {
     "ImageError": "cutline.errors",
     "Library": "cutline.library",
     "Settings": "cutline.methods",
+    "check_alt_text": "cutline.alt_text",
+    "fill_alt_text": "cutline.alt_text",
     "download": "cutline.store.offline",
     "score_captions": "cutline.evaluation.scoring",
 }
@@ -33,7 +36,9 @@ __all__ = [
     "ImageError",
     "Library",
     "Settings",
+    "check_alt_text",
     "download",
+    "fill_alt_text",
     "score_captions",
 ]
 

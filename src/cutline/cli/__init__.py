@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from cutline.cli import caption, demo, download, evaluate, library, score, serve, sidecars
+from cutline.cli import alt_text, caption, demo, download, evaluate, library, score, serve, sidecars
 from cutline.cli.messages import say
 from cutline.errors import CutlineError
 
@@ -25,6 +25,7 @@ for command in (
     library.train,
     library.forget,
     library.info,
+    alt_text.alt_text,
     download.download,
     score.score,
     serve.serve,
