@@ -4,13 +4,13 @@ import contextlib
 import ctypes
 import functools
 import hashlib
-import itertools
 import mmap
 import os
-import platform
+import sys
 import threading
 import zlib
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 
 import numkong
@@ -231,7 +231,7 @@ class CompiledGraph:
             config["NUM_STREAMS"] = "1"
         cache = _cache_file(cache_name, precision, inputs) if cache_name else None
         self._mapped = _intact(cache) if cache else None  # the model reads its weights from here
-        if built := self._mapped is None:
+        if self._mapped is None:
             self._model = _core().compile_model(_traced(build, inputs, precision), "CPU", config)
             if cache:  # read back, it holds its weights once and not twice
                 _keep(cache, self._model.export_model().getbuffer())
@@ -239,20 +239,26 @@ class CompiledGraph:
         if self._mapped is not None:
             self._blob = ov.Tensor(self._mapped, shared_memory=True)
             self._model = _core().import_model(self._blob, "CPU", config)
-            _page_out(self._mapped)
-        if built and platform.libc_ver()[0] == "glibc":  # it keeps what was freed, 600 MB a tower
-            ctypes.CDLL(None).malloc_trim(0)
+        self._give_back()
         self.streams = int(self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
-        self._local, self._calls = threading.local(), itertools.count(1)
+        self._local = threading.local()
+        self._calls: Counter[Hashable] = Counter()
 
     def __call__(self, *inputs: np.ndarray) -> list[np.ndarray]:
         if not hasattr(self._local, "request"):
             self._local.request = self._model.create_infer_request()
         outputs = list(self._local.request.infer(inputs, share_inputs=True).to_tuple())
-        # Each stream reads the weights at its first call, and from then on uses a repacked copy.
-        if self._mapped is not None and next(self._calls).bit_count() == 1:
-            _page_out(self._mapped)
+        self._calls[shapes := tuple(array.shape for array in inputs)] += 1
+        if self._mapped is not None and self._calls[shapes] <= self.streams:
+            self._give_back()  # at a new shape, a stream repacks weights and outgrows buffers
         return outputs
+
+    def _give_back(self) -> None:
+        """Without this the default method would hold a gigabyte that it no longer uses."""
+        if self._mapped is not None:
+            _page_out(self._mapped)
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
 
 
 def _traced(
