@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
+from cutline.errors import require
 from cutline.formats import provenance
 from cutline.formats.expansion import check_expansion
 from cutline.formats.images import IMAGE_SUFFIXES
@@ -20,21 +22,21 @@ _MEASURED_BYTES = 64 * 1024**2  # at a time
 
 def pictures_beside(path: Path) -> Path | None:
     """The tar, TFRecord or folder that holds the examples which img2dataset logged in `path`."""
-    import pyarrow.parquet as pq
-
     shards = (path.with_suffix(suffix) for suffix in (".tar", ".tfrecord", ""))
     shard = next(filter(Path.exists, shards), None)
-    return shard if shard and _DOWNLOAD_LOG.issubset(pq.read_schema(path).names) else None
+    return shard if shard and _DOWNLOAD_LOG.issubset(_parquet().read_schema(path).names) else None
 
 
 def from_parquet(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
     return _by_picture(_entries(path, options, report))
 
 
-def _entries(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
-    import pyarrow.parquet as pq
+def _parquet() -> ModuleType:
+    return require("pyarrow.parquet", "parquet", "Reading Parquet")
 
-    with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+
+def _entries(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
+    with _parquet().ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
         names = Columns.find(file.schema_arrow.names, options).names
         is_log = _DOWNLOAD_LOG.issubset(file.schema_arrow.names)
         if is_log and not options.image_column:

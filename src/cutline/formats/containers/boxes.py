@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO
 
+import brotli
+
 from cutline.formats.containers.spans import MAX_BLOCK_BYTES, Block, Kind, Span
 from cutline.formats.containers.tiff import exif_blocks
 
@@ -47,11 +49,9 @@ def _boxes(data: Span) -> Iterator[tuple[bytes, Span]]:
 
 
 def _from_brotli(data: Span) -> Span:
-    import pyarrow
-
-    source = pyarrow.BufferReader(bytes(data))
-    with suppress(OSError), pyarrow.CompressedInputStream(source, "brotli") as stream:
-        return Span.of(stream.read(MAX_BLOCK_BYTES))
+    with suppress(brotli.error):
+        unpacker = brotli.Decompressor()
+        return Span.of(unpacker.process(bytes(data), output_buffer_limit=MAX_BLOCK_BYTES))
     return Span.of(b"")
 
 
