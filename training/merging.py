@@ -19,7 +19,7 @@ from cutline.cli.progress import progress_bar
 from cutline.encoders import batches, siglip_weights
 from cutline.encoders import siglip_towers as towers
 from cutline.encoders.merging import PLACE_WIDTH, Tokens
-from cutline.encoders.siglip import Siglip, square_pixels
+from cutline.encoders.siglip import Siglip, square_pixels, tower_file
 from cutline.encoders.siglip_towers import LAYERS, WIDTH
 from cutline.fitting.corpus import Progress
 from cutline.formats import Report, find_images, load_image
@@ -91,7 +91,7 @@ def first_projections(split: Split, starts: Tensor) -> Iterator[Tensor]:
 
 
 def for_text(encoder: Siglip, ops: Learning) -> dict[str, Tensor]:
-    weights = siglip_weights.for_text(siglip_weights.read([encoder.path], "text"))
+    weights = siglip_weights.for_text(siglip_weights.read([tower_file("text")], "text"))
     split = Split(towers.TextTower(ops, weights), towers.KEPT_TEXT)
     texts = encoder.tokenize([record.captions[0] for record in bank_records()][::EVERY_CAPTION])
     short = [ids for ids in texts if len(ids) < towers.SHORT_TEXT_TOKENS]
@@ -101,7 +101,7 @@ def for_text(encoder: Siglip, ops: Learning) -> dict[str, Tensor]:
 def for_images(
     encoder: Siglip, ops: Learning, pictures: Sequence[Path], progress: Progress
 ) -> dict[str, Tensor]:
-    weights = siglip_weights.for_images(siglip_weights.read([encoder.path], "vision"))
+    weights = siglip_weights.for_images(siglip_weights.read([tower_file("vision")], "vision"))
     split = Split(towers.ImageTower(ops, weights), towers.KEPT_PATCHES)
     lessons = []
     for images in batches(map(load_image, pictures), BATCH):

@@ -2,81 +2,24 @@
 
 import hashlib
 import os
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import toy
-from huggingface_hub import constants, hf_hub_download
+from fake_hub import LATER, PINNED, published, serving, zero
+from huggingface_hub import hf_hub_download
 
 import cutline
 from cutline import CutlineError
-from cutline.encoders import hub, siglip
-from cutline.encoders.hub import SIGLIP2, SMOLVLM, VGG16, model_file
+from cutline.encoders import checksums, hub, siglip
+from cutline.encoders.hub import SIGLIP2, SMOLVLM, VGG16, WEIGHTS, model_file
 from cutline.store import Store
-
-PINNED, LATER = "a" * 40, "b" * 40
-WEIGHTS = "model.safetensors"
-
-
-def published(model, filename):
-    return f"{filename} of {model}. ".encode() * 20
-
-
-class FakeHub(BaseHTTPRequestHandler):
-    """The server has `commits`, whose last is main; `changed` files by commit; and a `refusal`."""
-
-    def do_HEAD(self):
-        server = self.server
-        server.requests.append(self.path)
-        model, _, rest = self.path[1:].partition("/resolve/")
-        revision, _, filename = rest.partition("/")
-        commit = server.commits[-1] if revision == "main" else revision
-        data = server.changed.get(commit) or published(model, filename)
-        self.send_response(server.refusal or (200 if commit in server.commits else 404))
-        self.send_header("X-Repo-Commit", commit)
-        self.send_header("ETag", f'"{hashlib.sha256(data).hexdigest()}"')
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        return data
-
-    def do_GET(self):
-        self.wfile.write(self.do_HEAD())
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture(autouse=True)
 def server(tmp_path, monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), FakeHub) as server:
-        server.commits, server.changed, server.refusal, server.requests = [PINNED], {}, None, []
-        address = f"http://127.0.0.1:{server.server_port}"
-        template = address + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-        monkeypatch.setenv("CUTLINE_CACHE", str(tmp_path / "cache"))
-        monkeypatch.setattr(hub, "_intact_stamps", set())
-        for model, pin in hub.PINS.items():
-            files = {name: published(model, name) for name in pin.files}
-            tiny = {n: hub.Content(len(d), hashlib.sha256(d).hexdigest()) for n, d in files.items()}
-            monkeypatch.setitem(hub.PINS, model, hub.Pin(PINNED, tiny))
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with serving(tmp_path, monkeypatch) as server:
         yield server
-        server.shutdown()
-
-
-def zero(path):
-    """Damage that keeps the file's size and modification time."""
-    before = path.stat()
-    time.sleep(0.02)  # a tick of the file system's clock
-    with path.open("r+b") as file:
-        file.write(bytes(8))
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def test_the_pin_holds_when_main_moves(server):
@@ -102,7 +45,7 @@ def test_a_mirror_of_main_alone_serves_if_the_bytes_are_the_same(server):
 
 def test_a_file_is_hashed_once_across_runs(monkeypatch):
     path = model_file(SIGLIP2, WEIGHTS)
-    hub._intact_stamps.clear()
+    checksums._intact_stamps.clear()
     monkeypatch.setattr(hashlib, "file_digest", lambda *_: pytest.fail("hashed again"))
     assert model_file(SIGLIP2, WEIGHTS) == path
 
@@ -148,11 +91,12 @@ def test_a_refusal_is_said_as_it_is(run, server, monkeypatch, status, said):
 
 def test_after_download_nothing_needs_the_hub(run, server):
     first = run("download")
-    assert (first.status, first.err.count(": downloaded, SHA-256 matches")) == (0, 5)
+    assert (first.status, first.err.count(": downloaded, SHA-256 matches")) == (0, 6)
     server.requests.clear()
-    for model in (SIGLIP2, SMOLVLM):
-        for filename in hub.PINS[model].files:
-            assert model_file(model, filename).read_bytes() == published(model, filename)
+    for filename in hub.PINS[SMOLVLM].files:
+        assert model_file(SMOLVLM, filename).read_bytes() == published(SMOLVLM, filename)
+    for filename in ("tokenizer.model", hub.IMAGE_TOWER, hub.TEXT_TOWER):
+        assert model_file(SIGLIP2, filename).is_file()
     assert {file.outcome for file in cutline.download()} == {"present"}
     assert server.requests == []
 
@@ -182,9 +126,9 @@ def test_download_mends_damage_and_drops_graphs(run, tmp_path, model, linked):
 )
 def test_download_fetches_and_mends_a_librarys_encoder(tmp_path, encoder, files):
     Store(tmp_path / "library", encoder).close()
-    fetched = cutline.download(tmp_path / "library")[5:]
+    fetched = cutline.download(tmp_path / "library")[6:]
     assert [(file.model, file.filename) for file in fetched] == [(encoder, f) for f in files]
     for file in fetched:
         zero(file.path)
-    again = cutline.download(tmp_path / "library")[5:]
+    again = cutline.download(tmp_path / "library")[6:]
     assert [file.outcome for file in again] == ["repaired"] * len(files)

@@ -2,55 +2,79 @@
 
 A pinned file is asked for by its commit, but known by its SHA-256. So a copy that was cached under
 another commit serves too, as does a mirror that has only the main branch.
+
+Code that needs only some of a file's tensors asks for a shard. It gets the whole file instead if
+that is in the cache already, or if the server sends no ranges.
 """
 
 import contextlib
-import hashlib
-import os
+import errno
 import re
-import threading
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-import platformdirs
-
+from cutline.encoders import shards
+from cutline.encoders.checksums import Content, cache_folder, damage
+from cutline.encoders.shards import NoRangesError, Shard
 from cutline.errors import CutlineError
 
 SIGLIP2 = "google/siglip2-base-patch16-224"
 SMOLVLM = "HuggingFaceTB/SmolVLM-500M-Instruct"
 VGG16 = "timm/vgg16.tv_in1k"
 
-
-class Content(NamedTuple):
-    size_bytes: int
-    sha256: str
+WEIGHTS = "model.safetensors"
+# In a folder of their own, so that no program that reads every *.safetensors of a model meets them.
+IMAGE_TOWER, TEXT_TOWER = "cutline/image-tower.safetensors", "cutline/text-tower.safetensors"
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS)
 
 
 @dataclass(frozen=True)
 class Pin:
     revision: str  # a commit on the hub
     files: Mapping[str, Content]
+    shards: Mapping[str, Shard] = field(default_factory=dict)  # all that Cutline reads of WEIGHTS
 
 
+_SIGLIP2_HEADER = Content(
+    49_024, "167617e55db5fb474d2078c2644c8cf53bc326a7a79b738054dd1f6acdd00777"
+)
 PINS = {
     SIGLIP2: Pin(
         "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         {
-            "model.safetensors": Content(
+            WEIGHTS: Content(
                 1_500_800_904, "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b"
             ),
             "tokenizer.model": Content(
                 4_241_003, "61a7b147390c64585d6c3543dd6fc636906c9af3865a5548f27f31aee1d4c8e2"
             ),
         },
+        {
+            IMAGE_TOWER: Shard(
+                "vision_model.",
+                _SIGLIP2_HEADER,
+                Content(
+                    371_561_656, "90606105a4ffa90ac44b99a01272f8cbbe7632ec56a4c7dfe09ae0501682807d"
+                ),
+            ),
+            # With the whole token table: to ask for some of its rows would give a text away.
+            TEXT_TOWER: Shard(
+                "text_model.",
+                _SIGLIP2_HEADER,
+                Content(
+                    1_129_238_536,
+                    "3e2fd12b74a478617973c3176d10df9f22f1fe59af0b3b5ecc35297dd4e45d2d",
+                ),
+            ),
+        },
     ),
     SMOLVLM: Pin(
         "753c1752602b5e739af7a7fa6947a635051897a3",
         {
-            "model.safetensors": Content(
+            WEIGHTS: Content(
                 1_015_025_832, "d05b567eeaf534e83d375551f068ed57b5f52d37c657197f644af5ef9db091a2"
             ),
             "tokenizer.json": Content(
@@ -64,15 +88,12 @@ PINS = {
     VGG16: Pin(
         "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
         {
-            "model.safetensors": Content(
+            WEIGHTS: Content(
                 553_432_986, "57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8"
             ),
         },
     ),
 }
-
-_hashing = threading.Lock()
-_intact_stamps: set[str] = set()  # spares hashing again where the cache folder is read-only
 
 
 @dataclass(frozen=True)
@@ -83,7 +104,7 @@ class Fetched:
     filename: str
     path: Path
     outcome: Literal["present", "downloaded", "repaired"]
-    verified: bool  # whether there was a SHA-256 to compare it with
+    verified: bool = False  # whether there was a SHA-256 to compare it with
 
 
 def revision_of(model: str) -> str | None:
@@ -93,39 +114,42 @@ def revision_of(model: str) -> str | None:
 
 def model_file(model: str, filename: str) -> Path:
     """One file of a model, named by its hub id or its folder. A pinned file is checked."""
-    if _is_folder(model):
-        if not (Path(model) / filename).is_file():
-            raise CutlineError(f"the model folder {model} has no {filename}")
-        return Path(model) / filename
-    path = cached_file(model, filename) or _download(model, filename)
-    content = _pinned_content(model, filename)
-    if content and (damage := _damage(path, content)):
+    found = _obtain(model, filename)
+    content = _pinned_content(model, found.filename)
+    if content and (wrong := damage(found.path, content)):
         raise CutlineError(
-            f"{filename} of the model {model} is damaged: {path} {damage}. "
+            f"{found.filename} of the model {model} is damaged: {found.path} {wrong}. "
             "To fetch it again, run: cutline download"
         )
-    return path
+    return found.path
 
 
 def fetch(model: str, filename: str) -> Fetched:
     """Like `model_file`, but every byte is read, and a damaged file is downloaded again."""
-    if _is_folder(model):
-        return Fetched(model, filename, model_file(model, filename), "present", verified=False)
-    cached = cached_file(model, filename)
-    path = cached or _download(model, filename)
-    content = _pinned_content(model, filename) or _content_by_name(path)
-    if content is None or not _damage(path, content, thorough=True):
-        return Fetched(model, filename, path, "present" if cached else "downloaded", bool(content))
-    path.unlink()
-    path = _download(model, filename, force=True)
-    content = _pinned_content(model, filename) or _content_by_name(path)
-    if content and (damage := _damage(path, content, thorough=True)):
+    found = _obtain(model, filename)
+    if _is_folder(model) or (content := _expected(found)) is None:
+        return found
+    if not damage(found.path, content, thorough=True):
+        return replace(found, verified=True)
+    found.path.unlink(missing_ok=True)
+    found = _download(model, found.filename, force=True)
+    if (content := _expected(found)) and (wrong := damage(found.path, content, thorough=True)):
         raise CutlineError(
-            f"{filename} of the model {model} was downloaded again, and still {damage}; check the "
-            "disk, and any proxy or mirror (HF_ENDPOINT)"
+            f"{found.filename} of the model {model} was downloaded again, and still {wrong}; "
+            f"{shards.ADVICE}"
         )
     _drop_compiled_graphs(model)
-    return Fetched(model, filename, path, "repaired", bool(content))
+    return replace(found, outcome="repaired", verified=bool(content))
+
+
+def fetch_pinned(model: str) -> Iterator[Fetched]:
+    """`fetch` all that Cutline reads of a pinned model."""
+    pin = PINS[model]
+    for shard in pin.shards:
+        yield (found := fetch(model, shard))
+        if found.filename == WEIGHTS:  # it stands in for the other shards too
+            break
+    yield from (fetch(model, name) for name in pin.files if not (pin.shards and name == WEIGHTS))
 
 
 def cached_file(model: str, filename: str) -> Path | None:
@@ -138,17 +162,44 @@ def cached_file(model: str, filename: str) -> Path | None:
             return Path(found)
     if (content := _pinned_content(model, filename)) is None:
         return None
-    snapshots = Path(hub.constants.HF_HUB_CACHE, f"models--{model.replace('/', '--')}", "snapshots")
-    others = (path for path in snapshots.glob(f"*/{filename}") if path.is_file())
-    return next((path for path in others if not _damage(path, content)), None)
+    others = (path for path in _snapshots(model).glob(f"*/{filename}") if path.is_file())
+    return next((path for path in others if not damage(path, content)), None)
+
+
+def _obtain(model: str, filename: str) -> Fetched:
+    """The file, or the whole of which it is a shard, unchecked."""
+    if _is_folder(model):
+        if not (Path(model) / filename).is_file():
+            raise CutlineError(f"the model folder {model} has no {filename}")
+        return Fetched(model, filename, Path(model) / filename, "present")
+    for name in (WEIGHTS, filename) if _shard(model, filename) else (filename,):
+        if path := cached_file(model, name):
+            return Fetched(model, name, path, "present")
+    return _download(model, filename)
+
+
+def _snapshots(model: str) -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_HUB_CACHE, f"models--{model.replace('/', '--')}", "snapshots")
 
 
 def _is_folder(model: str) -> bool:
     return model not in PINS and Path(model).is_dir()
 
 
+def _shard(model: str, filename: str) -> Shard | None:
+    return PINS[model].shards.get(filename) if model in PINS else None
+
+
 def _pinned_content(model: str, filename: str) -> Content | None:
+    if shard := _shard(model, filename):
+        return shard.content
     return PINS[model].files.get(filename) if model in PINS else None
+
+
+def _expected(file: Fetched) -> Content | None:
+    return _pinned_content(file.model, file.filename) or _content_by_name(file.path)
 
 
 def _content_by_name(path: Path) -> Content | None:
@@ -157,11 +208,22 @@ def _content_by_name(path: Path) -> Content | None:
     return Content(path.stat().st_size, name) if re.fullmatch("[0-9a-f]{64}", name) else None
 
 
-def _download(model: str, filename: str, force: bool = False) -> Path:
+def _download(model: str, filename: str, force: bool = False) -> Fetched:
     import huggingface_hub as hub
 
-    def at(revision: str | None) -> Path:
-        return Path(hub.hf_hub_download(model, filename, revision=revision, force_download=force))
+    hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # in case a program loaded it before Cutline
+
+    def at(revision: str | None) -> Fetched:
+        name = filename
+        if shard := _shard(model, filename):
+            path = _snapshots(model) / PINS[model].revision / filename
+            try:
+                shards.download(hub.hf_hub_url(model, WEIGHTS, revision=revision), shard, path)
+                return Fetched(model, filename, path, "downloaded")
+            except NoRangesError:
+                name = WEIGHTS
+        path = Path(hub.hf_hub_download(model, name, revision=revision, force_download=force))
+        return Fetched(model, name, path, "downloaded")
 
     try:
         try:
@@ -186,6 +248,10 @@ def _status(error: BaseException | None) -> int | None:
 
 
 def _explained(error: Exception) -> str:
+    if isinstance(error, CutlineError):
+        return str(error)
+    if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
+        return f"{error}. Make room, or set HF_HOME to a folder that you can write to"
     status = _status(error)
     if status == HTTPStatus.TOO_MANY_REQUESTS:
         return (
@@ -202,45 +268,9 @@ def _explained(error: Exception) -> str:
     return f"{cause.rstrip('.')}. It is needed once: with a connection, run cutline download"
 
 
-def _damage(path: Path, expected: Content, thorough: bool = False) -> str | None:
-    """What is wrong with a file. Unless `thorough`, one unchanged since it passed is not read."""
-    status = path.stat()
-    if status.st_size != expected.size_bytes:
-        return f"has {status.st_size:,} bytes, not {expected.size_bytes:,}"
-    # Unlike the modification time, the change time cannot be set back by a copying tool.
-    stamp = f"{expected.sha256} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    record = _cache_folder() / "verified" / hashlib.sha256(bytes(path.resolve())).hexdigest()
-    with _hashing:
-        if not thorough and (stamp in _intact_stamps or _recorded(record) == stamp):
-            return None
-        with path.open("rb") as file:
-            found = hashlib.file_digest(file, "sha256").hexdigest()
-        if found != expected.sha256:
-            _intact_stamps.discard(stamp)
-            with contextlib.suppress(OSError):
-                record.unlink()
-            return f"has SHA-256 {found[:12]}, not {expected.sha256[:12]}"
-        _intact_stamps.add(stamp)
-        with contextlib.suppress(OSError):
-            record.parent.mkdir(parents=True, exist_ok=True)
-            record.write_text(stamp)
-    return None
-
-
-def _recorded(record: Path) -> str | None:
-    try:
-        return record.read_text(errors="replace")
-    except OSError:
-        return None
-
-
 def _drop_compiled_graphs(model: str) -> None:
     """A failing disk changes no time, so its damage may have reached a graph unseen."""
     if revision := revision_of(model):
-        for graph in _cache_folder().glob(f"*{revision}*.blob"):
+        for graph in cache_folder().glob(f"*{revision}*.blob"):
             with contextlib.suppress(OSError):
                 graph.unlink()
-
-
-def _cache_folder() -> Path:
-    return Path(os.environ.get("CUTLINE_CACHE") or platformdirs.user_cache_dir("cutline"))

@@ -12,12 +12,16 @@ from safetensors import safe_open
 
 from cutline.encoders import siglip_towers as towers
 from cutline.encoders import siglip_weights as weights
-from cutline.encoders.hub import model_file, revision_of
+from cutline.encoders.hub import IMAGE_TOWER, SIGLIP2, TEXT_TOWER, model_file, revision_of
 from cutline.runtime import Compiled, Device, Input, Network, Precision, compile_network
 
-SIGLIP2 = "google/siglip2-base-patch16-224"
 _GRAPH_VERSION = 2  # raise it when a tower changes, so that cached graphs are rebuilt
 _PAD, _END = 0, 1
+
+
+def tower_file(side: str) -> Path:
+    """A safetensors file with the published weights of the `vision` or the `text` tower."""
+    return model_file(SIGLIP2, {"vision": IMAGE_TOWER, "text": TEXT_TOWER}[side])
 
 
 def square_pixels(images: Sequence[Image.Image]) -> np.ndarray:
@@ -27,7 +31,7 @@ def square_pixels(images: Sequence[Image.Image]) -> np.ndarray:
 
 
 class Siglip:
-    """Images and text in one space. Each tower is loaded when it is first used."""
+    """Images and text in one space. Each tower is downloaded and loaded when it is first used."""
 
     name = SIGLIP2
     side_px = towers.SIDE_PX
@@ -60,8 +64,9 @@ class Siglip:
         for short in (True, False):
             if some := [w for w in windows if (len(w[1]) < towers.SHORT_TEXT_TOKENS) == short]:
                 rows, ids = zip(*some, strict=True)
+                embedded = self.embedded(ids)  # first, so that no download holds the towers' lock
                 tower = self._tower("text", merge=short and self._merge)
-                np.add.at(vectors, list(rows), tower(self.embedded(ids))[0])
+                np.add.at(vectors, list(rows), tower(embedded)[0])
         return vectors
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
@@ -71,16 +76,14 @@ class Siglip:
         """What the text tower reads: [windows, 64, 768]."""
         padded = [[*ids, _END] + [_PAD] * (towers.TEXT_TOKENS - 1 - len(ids)) for ids in windows]
         used, places = np.unique(np.roll(padded, 1, axis=1), return_inverse=True)
-        table = self._file.get_slice(weights.TOKEN_TABLE)  # 786 MB, so only these rows are read
+        table = self._text_file.get_slice(
+            weights.TOKEN_TABLE
+        )  # 786 MB, so only these rows are read
         return np.concatenate([table[i : i + 1] for i in used.tolist()])[places]
 
-    @property
-    def path(self) -> Path:
-        return model_file(self.name, "model.safetensors")
-
     @cached_property
-    def _file(self) -> Any:
-        return safe_open(self.path, "np")
+    def _text_file(self) -> Any:
+        return safe_open(tower_file("text"), "np")
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -96,7 +99,7 @@ class Siglip:
 
     def _compile(self, side: str, merge: bool) -> Compiled:
         def build() -> Network:
-            known = weights.read([self.path, weights.MERGING], side)
+            known = weights.read([tower_file(side), weights.MERGING], side)
             if side == "text":
                 kept = towers.KEPT_TEXT if merge else {}
                 return towers.network(towers.TextTower, weights.for_text(known), kept)

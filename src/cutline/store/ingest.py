@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -139,7 +138,8 @@ class Ingest:
         jobs = iter(jobs)
         if first := next(jobs, None):  # with nothing to encode, no model is loaded
             work, workers = partial(encode_job, self._encoder), self._encoder.workers
-            yield from ordered_map(work, chain([first], jobs), workers, 2 * workers)
+            yield work(first)  # it may download a model, and only this thread hears Ctrl-C
+            yield from ordered_map(work, jobs, workers, 2 * workers)
 
     def _plan(self, records: Sequence[Record], source: str) -> Job:
         job = Job()

@@ -34,9 +34,9 @@ def download(
 
 def _fetch_model(model: str) -> Iterator[hub.Fetched]:
     if model in hub.PINS:
-        yield from (hub.fetch(model, filename) for filename in hub.PINS[model].files)
+        yield from hub.fetch_pinned(model)
     elif model not in ENCODERS:  # one that a program registered finds its own files
         yield (config := hub.fetch(model, "config.json"))
-        yield hub.fetch(model, "model.safetensors")
+        yield hub.fetch(model, hub.WEIGHTS)
         if b'"pretrained_cfg"' not in config.path.read_bytes():  # a transformers model, not timm's
             yield hub.fetch(model, "preprocessor_config.json")
