@@ -20,6 +20,7 @@ from cutline.library import Library, StrPath
 from cutline.methods import Settings, find_method
 from cutline.methods.query import words_of
 from cutline.metrics import Id, Scores, score
+from cutline.models.word_vectors import NoWordVectorsError
 from cutline.store.starter import starter_for
 
 DEFAULT_METHODS = ("auto", "reuse", "consensus", "mcdm", "nearest")
@@ -92,6 +93,7 @@ def evaluate(
         raise CutlineError("name a set to test on, or a share of the library to hold out; not both")
     if source is None and library is None:
         raise CutlineError("name a captioned set to test on, or a --library to hold out part of")
+    by_default = methods is DEFAULT_METHODS
     if not isinstance(methods, Mapping):
         names = methods.split(",") if isinstance(methods, str) else methods
         methods = {name.strip(): (name.strip(), settings or Settings()) for name in names}
@@ -114,9 +116,18 @@ def evaluate(
     with without(library, leaks, notes, progress) as fair:
         if not (runnable := _runnable(methods, fair)):
             raise LibraryError(f"{notes[-1]} Test isia on images that it was not trained on")
+        captioners = {label: Captioner(fair, *recipe) for label, recipe in runnable.items()}
+        for label in runnable:  # loading is no part of the speed, and may fail before a long run
+            try:
+                captioners[label].caption_encoded([cases[0].picture])
+            except NoWordVectorsError as error:
+                if not by_default:
+                    raise
+                notes.append(f"{label} is left out: {error}.")
+                del captioners[label]
         results = {
-            label: _run(label, Captioner(fair, *recipe), cases, encoding_s or 0, meteor, progress)
-            for label, recipe in runnable.items()
+            label: _run(label, captioner, cases, encoding_s or 0, meteor, progress)
+            for label, captioner in captioners.items()
         }
     if (view := library.view()).is_starter:
         notes += starter_overlap(view, cases)
@@ -148,7 +159,6 @@ def _run(
     meteor: bool,
     progress: Progress,
 ) -> Result:
-    captioner.caption_encoded([cases[0].picture])  # loading parts is no part of the speed
     texts: dict[Id, str] = {}
     flagged, started = 0, time.perf_counter()
     for batch in batches(cases, captioner.batch_size):

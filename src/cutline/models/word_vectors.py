@@ -11,6 +11,10 @@ from cutline.errors import CutlineError
 from cutline.text.ngrams import Words
 
 
+class NoWordVectorsError(CutlineError):
+    """A method needs word2vec, and the library was fitted without gensim."""
+
+
 @dataclass(frozen=True, eq=False)
 class WordVectors:
     """word2vec. A word that it lacks points in a direction of its own, so matches only itself."""
@@ -32,7 +36,7 @@ class WordVectors:
         from scipy.sparse import csr_array
 
         if self.is_missing:
-            raise CutlineError(
+            raise NoWordVectorsError(
                 "this method needs word2vec, and the library was learnt without gensim; in "
                 'Cutline\'s folder, run: pip install ".[word2vec]", then `cutline learn` again'
             )
