@@ -92,6 +92,13 @@ def test_the_pins_are_those_of_the_published_file(downloaded):
             assert (len(header) + len(span), digest.hexdigest()) == content
 
 
+def test_a_fast_caption_needs_no_text_tower(downloaded, photographs, monkeypatch):
+    downloaded(SIGLIP2, IMAGE_TOWER)
+    monkeypatch.setattr(Siglip, "encode_text", lambda *_: pytest.fail("1.1 GB more to download"))
+    text = cutline.Captioner.load(fast=True).caption(photographs[1]).text
+    assert "dahlia" in text or "flower" in text
+
+
 @pytest.mark.parametrize("side", ["vision", "text"])
 def test_only_the_tower_is_downloaded_and_only_once(server, capsys, side):
     assert_holds(load_file(tower_file(side)), TENSORS, side)

@@ -79,7 +79,7 @@ def _complete(partial: Path, header: bytes, url: str, span: range) -> None:
         file.write(header[file.tell() :])
         done = file.tell() - len(header)
         # In a log, or above a command's own bar, each update takes a line.
-        redraws = sys.stderr and sys.stderr is sys.__stderr__ and sys.stderr.isatty()
+        redraws = sys.stderr is sys.__stderr__ and os.isatty(2)
         with tqdm(
             desc=f"Downloading {partial.stem}",
             total=len(span),
