@@ -148,6 +148,7 @@ def test_cleaning_drops_guesses_echoes_and_fragments():
     drafts = [
         "A bridge in Paris.",
         "A wooden table stands by a wooden table.",
+        "A diagram of a block diagram with boxes.",
         "A dog sits on a.",
         "A dog sits on a rug.",
     ]

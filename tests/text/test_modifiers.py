@@ -1,6 +1,6 @@
 import pytest
 
-from cutline.text.modifiers import without_modifiers
+from cutline.text.modifiers import without_modifiers, without_phrases
 
 
 @pytest.mark.parametrize(
@@ -19,3 +19,18 @@ from cutline.text.modifiers import without_modifiers
 )
 def test_a_modifier_goes_and_the_sentence_stays_whole(sentence, plainer):
     assert without_modifiers(sentence) == plainer
+
+
+@pytest.mark.parametrize(
+    ("sentence", "plainer"),
+    [
+        ("A man in a suit stands beside a flag.", ["A man stands beside a flag."]),
+        ("A brown dog rides a surfboard on a choppy sea.", ["A brown dog rides a surfboard."]),
+        ("A bedroom with a pink bedspread and a window.", ["A bedroom with a pink bedspread."]),
+        ("A red electric guitar stands on a wooden floor.", []),
+        ("A shiny gold and silver ring.", []),
+        ("A bar chart with three horizontal bars.", []),
+    ],
+)
+def test_a_phrase_goes_only_where_a_whole_caption_is_left(sentence, plainer):
+    assert without_phrases(sentence) == plainer

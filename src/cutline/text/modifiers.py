@@ -1,10 +1,12 @@
-"""Say less: leave one adjective or count out of an English sentence."""
+"""Say less: leave one adjective, count or phrase out of an English sentence."""
 
-from cutline.text.stopwords import word_set
+from cutline.text.stopwords import PREPOSITIONS, word_set
 from cutline.text.tagger import tag
 
 _SEVERAL = word_set("three four five six seven eight")
 _BINDS = "CCONJ", "ADV", "PUNCT"  # "red and white", "very old": the rest would dangle
+_OPENERS = (PREPOSITIONS - {"of", "to"}) | {"and", "while"}
+_FEWEST_LEFT = 5  # words
 
 
 def without_modifiers(sentence: str) -> dict[int, str]:
@@ -28,6 +30,28 @@ def without_modifiers(sentence: str) -> dict[int, str]:
     return plainer
 
 
+def without_phrases(sentence: str) -> list[str]:
+    """The sentence without what its subject wears or has, and without its last phrase.
+
+    Neither leaves a bare subject, nor a verb such as "stands" with nowhere to do it.
+    """
+    said = sentence.removesuffix(".").split()
+    [tags] = tag([[word.lower().rstrip(",") for word in said]])
+    places = range(2, len(said) - 1)
+    verb = next((at for at in places if tags[at] == "VERB" and _is_finite(said, at)), 0)
+    plainer = []
+    if extra := next((at for at in range(2, verb) if said[at] in ("in", "with")), 0):
+        plainer.append([*said[:extra], *said[verb:]])
+    openers = [at for at in places if said[at] in _OPENERS and tags[at - 1] != "ADP"]
+    if ends := [at for at in openers if tags[at - 1] in ("NOUN", "PROPN")]:
+        plainer.append(said[: ends[-1]])
+    return [_joined(kept) for kept in plainer if len(kept) >= _FEWEST_LEFT]
+
+
+def _is_finite(said: list[str], at: int) -> bool:
+    return not said[at].endswith(("ing", "ed")) and said[at - 1] not in ("a", "an", "the", "and")
+
+
 def _article(word: str) -> str:
     sounds_vowel = word[0] in "aeiou" and not word.startswith(
         ("uni", "use", "uk", "ut", "eu", "one")
@@ -36,5 +60,5 @@ def _article(word: str) -> str:
 
 
 def _joined(said: list[str]) -> str:
-    text = " ".join(said)
+    text = " ".join(said).rstrip(",")
     return f"{text[0].upper()}{text[1:]}."

@@ -1,13 +1,15 @@
 """The writer's part for one picture: propose sentences, clean them, and score any text."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+from scipy.special import expit
 
 from cutline.encoders import Picture, TextEncoder, load_encoder
 from cutline.encoders.hub import SIGLIP2
@@ -24,12 +26,13 @@ from cutline.runtime import Device
 from cutline.store import Hit
 from cutline.tagging.tagger import Tagger
 from cutline.text.guesses import guesses
-from cutline.text.modifiers import without_modifiers
+from cutline.text.modifiers import without_modifiers, without_phrases
 from cutline.writer import prompt, tower
 from cutline.writer.search import BeamSearch
 from cutline.writer.writer import Checked, Writer
 
 _MONOCHROME = "black-", "sepia", "grayscale", "black and white photograph"
+_OF_ITSELF = re.compile(r"\b(\w+) of an? (?:[\w-]+ )*?\1\b")
 
 
 class Models(NamedTuple):
@@ -43,6 +46,7 @@ class Scored(NamedTuple):
     text: str
     criteria: dict[str, float]
     surprise_nats: float  # a token
+    word_doubts: tuple[float, ...]  # for each word, the probability that it is false
 
 
 class Drafting:
@@ -75,25 +79,30 @@ class Drafting:
     def shortlist(
         self, drafts: Sequence[str], keeps: Callable[[str], bool], after: str = ""
     ) -> list[str]:
-        """The best by the writer's own checks, of the drafts and of plainer forms of the first.
+        """The best drafts by the writer's own checks, and plainer forms of the very best.
 
         Scoring a text takes SigLIP 2's text tower, which is too slow for them all.
         """
         if drafts and (key := ("shortlist", after, *drafts)) not in self.memo:
-            check = partial(self.models.writer.checked, self.witnesses.context, after=after)
-            checked = dict(zip(drafts, check(drafts), strict=True))
-            best = max(drafts, key=lambda text: _promise(checked[text]))
-            if plainer := list(filter(keeps, _plainer(best, checked[best]))):
-                checked |= zip(plainer, check(plainer), strict=True)
-            ordered = sorted(checked, key=lambda text: -_promise(checked[text]))
-            self.memo[key] = ordered[: thresholds.FINALISTS]
+            checked = dict(zip(drafts, self._checked(drafts, after), strict=True))
+            ordered = sorted(drafts, key=lambda text: -_promise(checked[text]))
+            *first, spare = [*ordered, ordered[0]][: thresholds.FINALISTS]
+            plainer = filter(keeps, _plainer(first[0], checked[first[0]]))
+            others = [text for text in plainer if text not in first] or [spare]
+            self.memo[key] = list(dict.fromkeys(first + others))
         return self.memo[key] if drafts else []
 
     def score(self, texts: Sequence[str], after: str = "") -> list[Scored]:
         if texts and (key := ("scores", after, *texts)) not in self.memo:
+            measured = self.features(texts, after), self._checked(texts, after)
             self.memo[key] = [
-                Scored(text, self.models.ranker.criteria(found), found["surprise_per_token"])
-                for text, found in zip(texts, self.features(texts, after), strict=True)
+                Scored(
+                    text,
+                    self.models.ranker.criteria(found),
+                    found["surprise_per_token"],
+                    tuple(expit(checked.false).tolist()),
+                )
+                for text, found, checked in zip(texts, *measured, strict=True)
             ]
         return self.memo[key] if texts else []
 
@@ -112,6 +121,9 @@ class Drafting:
         encoder = load_encoder(SIGLIP2, device)
         assert isinstance(encoder, TextEncoder)
         return Witnesses(self.picture, encoder, tagger, self.tags, writer, context, self.retrieved)
+
+    def _checked(self, texts: Sequence[str], after: str) -> list[Checked]:
+        return self.models.writer.checked(self.witnesses.context, texts, after)
 
     def _image(self) -> Image.Image:
         if self.picture.source is not None:
@@ -142,12 +154,12 @@ def _promise(checked: Checked) -> float:
 
 
 def _plainer(text: str, checked: Checked) -> list[str]:
-    """The text without its least certain modifier, if that is in doubt."""
+    """The text without its least certain modifier, if that is in doubt, or without a phrase."""
     forms = without_modifiers(text)
     doubts = {at: checked.false[at] for at in forms if at < len(checked.false)}
     if not doubts or max(doubts.values()) < thresholds.MODIFIER_LOGIT:
-        return []
-    return [forms[max(doubts, key=lambda at: doubts[at])]]
+        return without_phrases(text)
+    return [forms[max(doubts, key=lambda at: doubts[at])], *without_phrases(text)]
 
 
 def is_clean(text: str, settings: Settings, dress: Callable[[str], str] = str) -> bool:
@@ -165,7 +177,7 @@ def clean(drafts: Sequence[str], keeps: Callable[[str], bool]) -> list[str]:
 
 
 def _echoes(text: str) -> bool:
-    """Whether two content words come twice together, as in "a wooden table on a wooden table"."""
+    """As in "a wooden table on a wooden table", or "a diagram of a block diagram"."""
     said = content_of(text)
     pairs = list(pairwise(said))
-    return len(set(pairs)) < len(pairs)
+    return len(set(pairs)) < len(pairs) or bool(_OF_ITSELF.search(text))

@@ -12,7 +12,7 @@ from cutline.methods.auto.features import Features
 from cutline.methods.auto.ranker import CRITERIA, Logistic, Ranker
 
 # What choosing a caption of each grade is worth, when the weights of the criteria are fitted.
-WORTH = {"good": 1.0, "thin": 0.4, "slip": 0.0, "wrong": -0.3}
+WORTH = {"good": 1.0, "thin": 0.6, "slip": 0.0, "wrong": -0.3}
 _PENALTY = 0.03  # scikit-learn's C, on standardised features
 _STEPS, _LEAST_GAIN = (0.0, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6), 0.004
 
