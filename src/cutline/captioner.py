@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, Self
@@ -10,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from cutline.encoders import Picture, batches, encode_pictures, ordered_map, unit
+from cutline.cache import Database, Vectors
+from cutline.encoders import Picture, batches, encode_ahead, unit
 from cutline.errors import CutlineError, ImageError
 from cutline.formats import ImageInput
 from cutline.library import Library, StrPath
@@ -101,12 +103,13 @@ class Captioner:
         return [p if isinstance(p, ImageError) else next(captions) for p in batch]
 
     def encode(self, images: Iterable[ImageInput]) -> Iterator[Picture | ImageError]:
-        """Threads decode and encode ahead while the caller works on what they have finished."""
+        """In order, a little ahead of the caller. Files' vectors are cached."""
         encoder = self.library.encoder
-        work, workers = functools.partial(encode_pictures, encoder), encoder.workers
-        ahead = 2 * workers + _BATCH // encoder.batch_size
-        for batch in ordered_map(work, batches(images, encoder.batch_size), workers, ahead):
-            yield from batch
+        if not self.library.is_portable:  # a program's own encoder object may change as it runs
+            yield from encode_ahead(encoder, images)
+            return
+        with closing(Database()) as db:
+            yield from encode_ahead(encoder, images, Vectors(db, encoder))
 
     def caption_encoded(self, pictures: Sequence[Picture]) -> list[Caption]:
         """Everything that follows the encoder, for one batch."""

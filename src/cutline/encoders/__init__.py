@@ -1,7 +1,7 @@
 """Turn a picture, and where the model can a sentence, into one vector."""
 
 from cutline.encoders.base import Encoder, TextEncoder, spread_of, unit
-from cutline.encoders.pictures import Picture, batches, encode_pictures, ordered_map
+from cutline.encoders.pictures import Picture, batches, encode_ahead, encode_pictures, ordered_map
 from cutline.encoders.registry import DEFAULT_ENCODER, ENCODERS, encoder_name, load_encoder
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Picture",
     "TextEncoder",
     "batches",
+    "encode_ahead",
     "encode_pictures",
     "encoder_name",
     "load_encoder",

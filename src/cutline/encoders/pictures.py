@@ -1,11 +1,14 @@
 """Decode and encode pictures in several threads, so that decoding overlaps inference."""
 
+import hashlib
+import os
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -17,6 +20,8 @@ from cutline.formats import ImageInput, load_image
 
 T = TypeVar("T")
 R = TypeVar("R")
+_AHEAD = 32  # pictures, so that a batch of captions never waits for the encoder
+_STRIP_PX = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +32,68 @@ class Picture:
     thumbnail: Image.Image | None = None  # None when only the vector is known
     source: ImageInput | None = None  # for a method that must see it larger
     memo: dict[Hashable, Any] = field(default_factory=dict)  # a method's costly results
+    digest: bytes | None = None  # of its pixels, if it went through a cache
 
 
-def encode_pictures(encoder: Encoder, images: Sequence[ImageInput]) -> list[Picture | ImageError]:
-    """One batch, in this thread. An unreadable image gives its error in its place."""
-    loaded: list[Image.Image | ImageError] = []
-    for image in images:
+class VectorCache(Protocol):
+    """One encoder's unit vectors, by the digest of their pixels. Threads share it."""
+
+    def get(self, digest: bytes) -> np.ndarray | None: ...
+
+    def put(self, digest: bytes, vector: np.ndarray) -> None: ...
+
+
+def encode_pictures(
+    encoder: Encoder, images: Sequence[ImageInput], cache: VectorCache | None = None
+) -> list[Picture | ImageError]:
+    """One batch, in this thread. An unreadable image gives its error in its place.
+
+    Only files go into the cache: a picture that was handed over in memory leaves no trace.
+    """
+    results: dict[int, Picture | ImageError] = {}
+    loaded: dict[int, Image.Image] = {}
+    for at, image in enumerate(images):
         try:
-            loaded.append(load_image(image, encoder.side_px))
+            loaded[at] = load_image(image, encoder.side_px)
         except ImageError as error:
-            loaded.append(error.with_traceback(None))
-    good = [image for image in loaded if not isinstance(image, ImageError)]
-    vectors = iter(unit(encoder.encode(good)) if good else ())
-    return [
-        i if isinstance(i, ImageError) else Picture(next(vectors), thumbnail(i), source)
-        for i, source in zip(loaded, images, strict=True)
-    ]
+            results[at] = error.with_traceback(None)
+    digests = {at: _digest(image) for at, image in loaded.items() if cache and _is_path(images[at])}
+    vectors = {
+        at: vector
+        for at, digest in digests.items()
+        if cache and (vector := cache.get(digest)) is not None
+    }
+    if new := [at for at in loaded if at not in vectors]:
+        for at, vector in zip(new, unit(encoder.encode([loaded[at] for at in new])), strict=True):
+            vectors[at] = vector
+            if cache and at in digests:
+                cache.put(digests[at], vector)
+    for at, image in loaded.items():
+        results[at] = Picture(vectors[at], thumbnail(image), images[at], digest=digests.get(at))
+    return [results[at] for at in range(len(images))]
+
+
+def encode_ahead(
+    encoder: Encoder, images: Iterable[ImageInput], cache: VectorCache | None = None
+) -> Generator[Picture | ImageError, None, None]:
+    """In order. Threads decode and encode while the caller works on what they have finished."""
+    work, workers = partial(encode_pictures, encoder, cache=cache), encoder.workers
+    ahead = 2 * workers + _AHEAD // encoder.batch_size
+    for batch in ordered_map(work, batches(images, encoder.batch_size), workers, ahead):
+        yield from batch
+
+
+def _is_path(image: ImageInput) -> bool:
+    return isinstance(image, str | os.PathLike)
+
+
+def _digest(image: Image.Image) -> bytes:
+    digest = hashlib.sha256(repr(image.size).encode())
+    for top in range(0, image.height, _STRIP_PX):  # a large picture is not copied whole
+        digest.update(
+            image.crop((0, top, image.width, min(top + _STRIP_PX, image.height))).tobytes()
+        )
+    return digest.digest()
 
 
 def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
