@@ -11,16 +11,17 @@ _FIELDS = (xmp.KEYWORDS, *_TREES)
 
 
 def revised(
-    blocks: list[xmp.Values], keywords: Sequence[str], reviewed: bool
+    blocks: list[xmp.Values], keywords: Sequence[str] | None, reviewed: bool
 ) -> tuple[xmp.Values, xmp.Values]:
     """The items that each list should hold, and those that it should lose.
 
-    `cutline:Added` names what a draft added, and nothing else is ever removed. With no
-    `keywords`, as from a table without that column, the earlier ones stay.
+    `cutline:Added` names what a draft added, and nothing else is ever removed. If `keywords`
+    is None, as from a table without that column, the earlier ones stay.
     """
+    replaces, keywords = keywords is not None, keywords or ()
     marked, present = gathered(blocks, xmp.ADDED), gathered(blocks, *_FIELDS)
     theirs = _persons(blocks)
-    ours = [word for word in marked if word.casefold() not in theirs] if keywords else []
+    ours = [word for word in marked if word.casefold() not in theirs] if replaces else []
     deleted = [] if reviewed else [word for word in ours if word not in present]  # by a person
     stale = tuple(word for word in ours if word not in keywords)
 
@@ -39,7 +40,7 @@ def revised(
             nodes = {node.casefold() for path in paths for node in (path, *path.split(separator))}
             lists[field] = (*paths, *(word for word in flat if word.casefold() not in nodes))
     dropped = dict.fromkeys(lists, stale)
-    if keywords:
+    if replaces:
         added = [w for w in (*flat, *deleted) if w not in stale and w.casefold() not in theirs]
         lists[xmp.ADDED] = () if reviewed else tuple(added)
         dropped[xmp.ADDED] = tuple(word for word in marked if word not in lists[xmp.ADDED])

@@ -3,12 +3,12 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from cutline.errors import FormatError
 from cutline.formats import dicom, embedded, exiftool, provenance, sidecars, xmp
@@ -35,6 +35,8 @@ class WriteOptions:
     naming: Literal["full", "stem"] = "full"  # a new sidecar is photo.jpg.xmp or photo.xmp
 
     def __post_init__(self) -> None:
+        if self.kind not in get_args(Kind):
+            raise FormatError(f"cannot write {self.kind!r}; choose txt, xmp or embed")
         if self.append and self.overwrite == "all":
             raise FormatError("--append keeps people's captions and --overwrite all does not")
         if self.kind != "txt" and (self.extension or self.template or self.trigger):
@@ -63,10 +65,13 @@ class WriteOptions:
 
 
 _TAKEN = IMAGE_SUFFIXES | {".xmp"}
+_DESCRIPTIONS = xmp.DESCRIPTION, xmp.TIFF_DESCRIPTION
 
 
 class SidecarWriter:
     """One run's writes. Folders are listed once; files are read again just before each write."""
+
+    kept_reason = "already captioned"
 
     def __init__(self, options: WriteOptions) -> None:
         self.options = options
@@ -103,8 +108,8 @@ class SidecarWriter:
         wanted = []
         for image in images:
             try:
-                if self._keeps(self.existing(image)):
-                    report.passed_over["already captioned"] += 1
+                if self._is_done(image):
+                    report.passed_over[self.kept_reason] += 1
                 else:
                     self._check(image)
                     wanted.append(image)
@@ -131,7 +136,7 @@ class SidecarWriter:
                 return targets
             blocks = self._metadata(image)
             changes = self._changes(blocks, existing, caption, reviewed)
-            lists, dropped = revised(blocks, keywords, reviewed)
+            lists, dropped = revised(blocks, keywords or None, reviewed)
             for target in targets:
                 self._write_xmp(image, target, {**changes, **lists}, dropped)
             return targets
@@ -144,22 +149,31 @@ class SidecarWriter:
         """A draft's keywords without its caption, in XMP. The files that change."""
         keywords = [*filter(None, map(one_line, keywords))]
         try:
-            if not keywords or self._keeps(existing := self.existing(image)):
+            if not keywords or self._is_done(image):
                 return []
-            self._check(image)
-            blocks = self._metadata(image)
-            lists, dropped = revised(blocks, keywords, reviewed=False)
-            targets = [t for t in self.targets(image) if self._added(t) != set(lists[xmp.ADDED])]
-            # A new sidecar hides the picture's own description, so it has to repeat a person's.
-            described = sidecars.gathered(blocks, xmp.DESCRIPTION, xmp.TIFF_DESCRIPTION)
-            own = [t for t in existing.person if t in described and embedded.is_legible(t)]
-            repeated = {xmp.DESCRIPTION: (printable(own[0]),)} if own else {}
-            for target in () if dry_run else targets:
-                changes = lists if target.exists() else {**repeated, **lists}
-                self._write_xmp(image, target, changes, dropped)
-            return targets
+            return self._write_lists(image, keywords, dry_run)
         except OSError as error:
             raise FormatError(f"cannot write the keywords: {cause(error)}") from error
+
+    def _write_lists(self, image: Path, keywords: Sequence[str], dry_run: bool) -> list[Path]:
+        self._check(image)
+        blocks = self._metadata(image)
+        lists, dropped = revised(blocks, keywords, reviewed=False)
+        targets = [t for t in self.targets(image) if self._added(t) != set(lists[xmp.ADDED])]
+        for target in () if dry_run else targets:
+            repeated = {} if target.exists() else self._hidden_by(image, target, blocks)
+            self._write_xmp(image, target, {**repeated, **lists}, dropped)
+        return targets
+
+    def _hidden_by(self, image: Path, target: Path, blocks: list[xmp.Values]) -> xmp.Values:
+        """A new sidecar hides the picture's own description, so it has to repeat it."""
+        existing = sidecars.in_metadata(blocks)
+        shown = [*existing.machine, *existing.person][:1]
+        is_description = set(shown) & set(sidecars.gathered(blocks, *_DESCRIPTIONS))
+        copied = xmp.read(self._new_sidecar(image, target)).get(xmp.DESCRIPTION, ())
+        if not is_description or not embedded.is_legible(*shown) or shown[0] in copied:
+            return {}
+        return {xmp.DESCRIPTION: (printable(shown[0]),)}
 
     def _added(self, target: Path) -> set[str]:
         inside = self.options.kind == "embed"
@@ -174,6 +188,9 @@ class SidecarWriter:
         else:
             packet = sidecars.packet(target) or self._new_sidecar(image, target)
             rewrite_bytes(target, xmp.merge(packet, changes, dropped))
+
+    def _is_done(self, image: Path) -> bool:
+        return self._keeps(self.existing(image))
 
     def _keeps(self, existing: Existing) -> bool:
         options = self.options
@@ -213,15 +230,14 @@ class SidecarWriter:
         return found.as_sidecar()
 
     def _write_text(self, image: Path, target: Path, line: str, reviewed: bool) -> None:
-        kept = sidecars.in_text([target]).person if self.options.append else ()
+        before = sidecars.in_text([target])
+        kept = before.person if self.options.append else ()
         if kept and "\ufffd" in sidecars.packet(target).decode(errors="replace"):
             raise FormatError(f"{target.name} is not UTF-8, and appending could garble it")
         drafts = set() if reviewed or line in kept else {provenance.fingerprint(line)}
-        # Old and new marks both stand while the file changes, so a kill leaves no draft unmarked.
-        provenance.record(target, provenance.recorded(target) | drafts)
-        content = "".join(f"{text}\n" for text in dict.fromkeys([*kept, line]))
-        rewrite_bytes(target, content.encode())
-        provenance.record(target, drafts)
+        tagged = [text for text in before.keywords if text != line]
+        content = "".join(f"{text}\n" for text in dict.fromkeys([*kept, line, *tagged]))
+        write_marked(target, content, drafts.union(*map(sidecars.keyword_marks, tagged)))
         provenance.remember(image, line, target.stat().st_mtime_ns if drafts else None)
 
     def _changes(
@@ -240,7 +256,7 @@ class SidecarWriter:
         replaced = existing.boilerplate
         if self.options.append:  # XMP, IPTC and EXIF may differ, and only the first is continued
             known = {*map(one_line, (*kept, *gathered(xmp.DRAFT))), ""}
-            others = gathered(xmp.DESCRIPTION, xmp.TIFF_DESCRIPTION)
+            others = gathered(*_DESCRIPTIONS)
             replaced = tuple(text for text in others if one_line(text) not in known)
         if replaced:
             changes[xmp.REPLACED] = tuple(map(printable, replaced))
@@ -250,6 +266,13 @@ class SidecarWriter:
         if ours.issuperset(gathered(xmp.ALT_TEXT)):  # alt text written apart is a person's work
             changes[xmp.ALT_TEXT] = (alt_text(description),)
         return changes
+
+
+def write_marked(target: Path, content: str, marks: Set[str]) -> None:
+    """Old and new marks both stand while the file changes, so a kill leaves no draft unmarked."""
+    provenance.record(target, provenance.recorded(target) | marks)
+    rewrite_bytes(target, content.encode())
+    provenance.record(target, marks)
 
 
 def alt_text(description: str) -> str:

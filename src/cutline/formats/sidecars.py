@@ -10,6 +10,7 @@ from cutline.formats.files import MAX_SIDECAR_BYTES, lines, one_line, read_bytes
 from cutline.formats.folders import Listing
 
 TEXT_SUFFIXES = (".txt", ".caption")
+_SEARCHED = xmp.ALT_TEXT, xmp.TITLE, xmp.WORDS, xmp.KEYWORDS, xmp.HIERARCHY, xmp.TAGS
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Existing:
     person: tuple[str, ...] = ()
     machine: tuple[str, ...] = ()  # Cutline's, and unedited
     boilerplate: tuple[str, ...] = ()  # descriptions taken for a camera's or a program's
+    keywords: tuple[str, ...] = ()  # a text sidecar's unedited lines from `tag`; no captions
 
 
 def text_files(image: Path, suffixes: Iterable[str], listing: Listing) -> list[Path]:
@@ -41,14 +43,22 @@ def check_unshared(image: Path, sidecar: Path, listing: Listing) -> None:
 
 
 def in_text(paths: Iterable[Path], encoding: str | None = None) -> Existing:
-    person, machine = list[str](), list[str]()
+    person, machine, keywords = list[str](), list[str](), list[str]()
     for path in filter(Path.is_file, paths):
         drafts = provenance.recorded(path)
         for line in filter(
             None, map(one_line, lines(read_text(path, encoding, MAX_SIDECAR_BYTES)))
         ):
-            (machine if provenance.fingerprint(line) in drafts else person).append(line)
-    return Existing(tuple(dict.fromkeys(person)), tuple(machine))
+            if keyword_marks(line) <= drafts:
+                keywords.append(line)
+            else:
+                (machine if provenance.fingerprint(line) in drafts else person).append(line)
+    return Existing(tuple(dict.fromkeys(person)), tuple(machine), keywords=tuple(keywords))
+
+
+def keyword_marks(line: str) -> set[str]:
+    """To every reader such a line is a draft. The second mark says that it lists keywords."""
+    return {mark := provenance.fingerprint(line), f"k{mark}"}
 
 
 def packet(path: Path) -> bytes:
@@ -122,3 +132,13 @@ def captions_of(
         for file in files:
             check_unshared(image, file, listing)
     return Existing(found.person, text.machine + copies or found.machine, found.boilerplate)
+
+
+def texts_of(image: Path, listing: Listing) -> list[str]:
+    """What there is to search: captions, title and keywords, whoever wrote them."""
+    text = in_text(text_files(image, TEXT_SUFFIXES, listing))
+    blocks = metadata(image, xmp_files(image, listing), listing)
+    described = in_metadata(blocks)
+    labels = gathered(blocks, *_SEARCHED)
+    captions = *text.person, *text.machine, *described.person, *described.machine
+    return list(dict.fromkeys([*captions, *text.keywords, *labels]))

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from cutline.tagging.tagger import Tagger
 from cutline.text.words import tokens
 
 _CONSIDERED, _MOST = 20, 10
 _LEAST_CHANCE = 0.34  # on world/val and held-out pictures, six in ten are then borne out
+_LEAST_ALONE = 0.25  # likewise on world/val, of the tagger's own probability
 _WRITING, _SURE = "lettering", 0.9
 _LONGEST_TERM = 3  # words
 _IRREGULAR = {
@@ -31,6 +32,7 @@ def keywords(
     tags: np.ndarray,
     drafts: Sequence[str],
     chance: Callable[[dict[str, float]], float],
+    least: float = _LEAST_CHANCE,
 ) -> list[str]:
     """The terms that a description would likely bear out, likeliest first.
 
@@ -42,7 +44,12 @@ def keywords(
         found = {t: f for t, f in found.items() if f["drafted"] or tags[tagger.places[t]] > _SURE}
     chances = {term: chance(f) for term, f in found.items()}
     likeliest = sorted(chances, key=lambda term: -chances[term])[:_MOST]
-    return [term for term in likeliest if chances[term] >= _LEAST_CHANCE]
+    return [term for term in likeliest if chances[term] >= least]
+
+
+def keywords_alone(tagger: Tagger, vector: np.ndarray, least: float = _LEAST_ALONE) -> list[str]:
+    """From a picture's vector, with no writer to ask."""
+    return keywords(tagger, tagger.probabilities(vector), [], lambda f: expit(f["tag"]), least)
 
 
 def term_features(
