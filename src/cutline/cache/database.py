@@ -20,6 +20,7 @@ _WAIT_S = 30  # for another process's transaction
 # With a write-ahead log, a commit for each picture does not wait for the disk.
 _SCHEMA = """
 PRAGMA page_size = 16384; PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;
+PRAGMA mmap_size = 2000000000;
 CREATE TABLE IF NOT EXISTS results (
     digest BLOB, maker TEXT, value BLOB NOT NULL, checksum INTEGER NOT NULL,
     PRIMARY KEY (digest, maker));

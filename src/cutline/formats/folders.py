@@ -2,7 +2,8 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -24,16 +25,17 @@ def find_images(paths: Iterable[str | os.PathLike[str]], report: Report) -> Iter
     A path that is not a folder is yielded whatever it is, so that its fault gets reported.
     """
     walked: set[str] = set()
-    named: set[tuple[str, str]] = set()  # (real folder, name); a walk remembers only folders
+    named = defaultdict[str, set[str]](set)  # by real folder; a walk remembers only folders
     for path in map(Path, paths):
         if os.path.isdir(path):  # noqa: PTH112  (Path.is_dir raises where access is denied)
-            yield from _walk(path, walked, named, report)
+            for folder, real, names in walk(path, walked, report):
+                yield from pictures_among(folder, names, report, named.get(real, ()))
             continue
-        place = (os.path.realpath(path.parent), path.name)
-        if place in named or (place[0] in walked and path.is_file() and _is_picture(path)):
+        real = os.path.realpath(path.parent)
+        if path.name in named[real] or (real in walked and path.is_file() and _is_picture(path)):
             report.passed_over["given twice"] += 1
         else:
-            named.add(place)
+            named[real].add(path.name)
             yield path
 
 
@@ -42,9 +44,9 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _CLUTTER or name.endswith(".lrdata")
 
 
-def _walk(
-    top: Path, walked: set[str], named: set[tuple[str, str]], report: Report
-) -> Iterator[Path]:
+def walk(top: Path, walked: set[str], report: Report) -> Iterator[tuple[str, str, list[str]]]:
+    """Each folder that is not yet in `walked`: its path, its real path and its files' names."""
+
     def unreadable(error: OSError) -> None:
         report.failures.append((str(error.filename), str(error.strerror)))
 
@@ -57,19 +59,24 @@ def _walk(
             continue
         walked.add(real)
         subfolders[:] = _without_clutter(subfolders, report)
-        names = _without_clutter(names, report)
-        developed = {path.stem for path in map(Path, names) if path.suffix.lower() in _BESIDE_RAW}
-        for name in names:
-            path = Path(folder, name)
-            suffix = path.suffix.lower()
-            if (real, name) in named:
-                report.passed_over["given twice"] += 1
-            elif suffix in RAW_SUFFIXES and path.stem in developed:
-                report.passed_over["RAW beside its JPEG"] += 1
-            elif _is_picture(path):
-                yield path
-            elif suffix not in _COMPANION_SUFFIXES:
-                report.passed_over["video" if suffix in _VIDEO_SUFFIXES else "not a picture"] += 1
+        yield folder, real, _without_clutter(names, report)
+
+
+def pictures_among(
+    folder: str, names: Sequence[str], report: Report, given: Container[str] = ()
+) -> Iterator[Path]:
+    developed = {path.stem for path in map(Path, names) if path.suffix.lower() in _BESIDE_RAW}
+    for name in names:
+        path = Path(folder, name)
+        suffix = path.suffix.lower()
+        if name in given:
+            report.passed_over["given twice"] += 1
+        elif suffix in RAW_SUFFIXES and path.stem in developed:
+            report.passed_over["RAW beside its JPEG"] += 1
+        elif _is_picture(path):
+            yield path
+        elif suffix not in _COMPANION_SUFFIXES:
+            report.passed_over["video" if suffix in _VIDEO_SUFFIXES else "not a picture"] += 1
 
 
 class Listing:
@@ -131,10 +138,13 @@ def _names_by_stem(folder: Path) -> dict[str, list[str]]:
 
 
 def _without_clutter(names: list[str], report: Report) -> list[str]:
+    kept = []
     for name in names:
-        if is_clutter(name) and not name.startswith(".cutline"):
+        if not is_clutter(name):
+            kept.append(name)
+        elif not name.startswith(".cutline"):
             report.passed_over["hidden or system file"] += 1
-    return sorted(name for name in names if not is_clutter(name))
+    return sorted(kept)
 
 
 def _is_picture(path: Path) -> bool:
