@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cutline.alt_text import check_alt_text, fill_alt_text
+    from cutline.cache import clear_cache
     from cutline.captioner import Captioner
     from cutline.errors import CutlineError, ImageError
     from cutline.evaluation.scoring import score_captions
     from cutline.library import Library
     from cutline.methods import Caption, Settings
+    from cutline.search import PictureIndex
     from cutline.store.offline import download
+    from cutline.tagging.pictures import tag
 
 # Our dependencies read these when they load, so they are set before anything else is imported.
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
@@ -23,11 +26,14 @@ _HOMES = {
     "CutlineError": "cutline.errors",
     "ImageError": "cutline.errors",
     "Library": "cutline.library",
+    "PictureIndex": "cutline.search",
     "Settings": "cutline.methods",
     "check_alt_text": "cutline.alt_text",
     "fill_alt_text": "cutline.alt_text",
+    "clear_cache": "cutline.cache",
     "download": "cutline.store.offline",
     "score_captions": "cutline.evaluation.scoring",
+    "tag": "cutline.tagging.pictures",
 }
 __all__ = [
     "Caption",
@@ -35,11 +41,14 @@ __all__ = [
     "CutlineError",
     "ImageError",
     "Library",
+    "PictureIndex",
     "Settings",
     "check_alt_text",
+    "clear_cache",
     "download",
     "fill_alt_text",
     "score_captions",
+    "tag",
 ]
 
 

@@ -7,7 +7,19 @@ import warnings
 
 import typer
 
-from cutline.cli import alt_text, caption, demo, download, evaluate, library, score, serve, sidecars
+from cutline.cli import (
+    alt_text,
+    caption,
+    demo,
+    download,
+    evaluate,
+    library,
+    score,
+    search,
+    serve,
+    sidecars,
+    tag,
+)
 from cutline.cli.messages import say
 from cutline.errors import CutlineError
 
@@ -20,6 +32,8 @@ app = typer.Typer(
 for command in (
     demo.demo,
     caption.caption,
+    tag.tag,
+    search.search,
     sidecars.apply,
     library.learn,
     library.train,
@@ -27,6 +41,7 @@ for command in (
     library.info,
     alt_text.alt_text,
     download.download,
+    search.cache,
     score.score,
     serve.serve,
 ):
