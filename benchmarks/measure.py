@@ -15,6 +15,7 @@ import psutil
 
 import cutline  # noqa: F401  (opts out of telemetry before OpenVINO or the hub client loads)
 
+os.environ["CUTLINE_PICTURE_CACHE"] = "off"  # or later rounds would time cache hits
 _SAMPLE_EVERY_S = 0.02
 
 

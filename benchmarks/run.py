@@ -19,6 +19,7 @@ def commands(data, library):
         "captioning-fast": [data, "--fast", *chosen],
         "features": [data],
         "scale": [data, *chosen],
+        "search_speed": [data],
         "scoring": [data],
         "serving": ["throughput", data / "coco/val", *chosen],
         "awkward_folder": [data / "coco/train", *chosen],

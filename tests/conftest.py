@@ -1,3 +1,4 @@
+import os
 import sys
 from collections import namedtuple
 from pathlib import Path
@@ -16,13 +17,15 @@ from cutline.encoders.hub import PINS, SIGLIP2, SMOLVLM, model_file
 
 Run = namedtuple("Run", "status out err")
 
+os.environ["CUTLINE_PICTURE_CACHE"] = "off"  # for fixtures that run before `state_folder`
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)
 def state_folder(tmp_path_factory, monkeypatch):
-    """Each test has its own record of drafts, and leaves the user's alone."""
+    """Each test has its own record of drafts and cache of pictures, and leaves the user's alone."""
+    monkeypatch.setenv("CUTLINE_PICTURE_CACHE", str(tmp_path_factory.mktemp("pictures")))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
 
 

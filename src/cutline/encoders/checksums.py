@@ -2,12 +2,11 @@
 
 import contextlib
 import hashlib
-import os
 import threading
 from pathlib import Path
 from typing import NamedTuple
 
-import platformdirs
+from cutline.paths import cache_folder
 
 _hashing = threading.Lock()
 _intact_stamps: set[str] = set()  # spares hashing again where the cache folder is read-only
@@ -47,10 +46,6 @@ def damage(path: Path, expected: Content, thorough: bool = False) -> str | None:
 def record_intact(path: Path, content: Content) -> None:
     """For a file that has just been hashed under another name."""
     _record(path, _stamp(path, content))
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("CUTLINE_CACHE") or platformdirs.user_cache_dir("cutline"))
 
 
 def _stamp(path: Path, content: Content) -> str:

@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import Literal
 
 from cutline.encoders import shards
-from cutline.encoders.checksums import Content, cache_folder, damage
+from cutline.encoders.checksums import Content, damage
 from cutline.encoders.shards import NoRangesError, Shard
 from cutline.errors import CutlineError
+from cutline.paths import cache_folder
 
 SIGLIP2 = "google/siglip2-base-patch16-224"
 SMOLVLM = "HuggingFaceTB/SmolVLM-500M-Instruct"

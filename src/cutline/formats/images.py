@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from cutline.errors import CutlineError, ImageError, require
 from cutline.formats import jpeg_xl
 from cutline.formats.files import one_line
-from cutline.formats.jpeg import load_jpeg
+from cutline.formats.jpeg import load_jpeg, open_jpeg
 
 ImageInput: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
@@ -89,8 +89,7 @@ def open_header(file: BinaryIO) -> ImageFile.ImageFile:
     head = file.read(32)
     file.seek(0)
     if head.startswith(_JPEG):
-        # Not through Image.open, whose process-wide pixel limit ignores reduced-size decoding.
-        return JpegImagePlugin.JpegImageFile(file)
+        return open_jpeg(file)
     if head[4:8] == b"ftyp" and head[8:12] in _HEIF_BRANDS and b"avif" not in head:
         # libheif applies the container's rotation, and the plugin resets EXIF's to match.
         return require("pillow_heif", "camera", "Reading HEIC").HeifImageFile(file)

@@ -2,6 +2,8 @@
 
 import io
 import re
+import threading
+from contextlib import suppress
 from typing import BinaryIO
 
 from PIL import Image, JpegImagePlugin
@@ -17,11 +19,24 @@ _MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # not a stuffed byte, a rest
 _SCAN, _END = b"\xff\xda", b"\xff\xd9"
 _BETWEEN_SCANS = {_SCAN, b"\xff\xc4", b"\xff\xcc", b"\xff\xdb", b"\xff\xdd", b"\xff\xfe"}
 _NOISE = b"".join(bytes(range(1, 255)) + bytes([0xFF, 0xD0 + restart]) for restart in range(8))
+_lifting = threading.Lock()
+
+
+def open_jpeg(file: BinaryIO) -> JpegImagePlugin.JpegImageFile:
+    """Its header. Pillow's pixel limit ignores reduced-size decoding, so ours stands in for it."""
+    with suppress(Image.DecompressionBombError):
+        return JpegImagePlugin.JpegImageFile(file)
+    file.seek(0)
+    with _lifting:  # the limit is the whole process's, so it goes for no longer than this
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            return JpegImagePlugin.JpegImageFile(file)
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
 
 
 def load_jpeg(file: BinaryIO, min_side_px: int) -> Image.Image:
-    # Not through Image.open, whose process-wide pixel limit ignores reduced-size decoding.
-    image = JpegImagePlugin.JpegImageFile(file)
+    image = open_jpeg(file)
     first_scan = file.tell()
     _check_cost(image, file, first_scan)
     try:
@@ -34,7 +49,7 @@ def load_jpeg(file: BinaryIO, min_side_px: int) -> Image.Image:
         data = data[: _scans(data, first_scan)[1]]
         if _pixels(data + _END) != _pixels(data + _NOISE + _END):
             raise
-        return _loaded(JpegImagePlugin.JpegImageFile(io.BytesIO(data + _END)), min_side_px)
+        return _loaded(open_jpeg(io.BytesIO(data + _END)), min_side_px)
 
 
 def _loaded(image: Image.Image, min_side_px: int) -> Image.Image:
@@ -45,7 +60,7 @@ def _loaded(image: Image.Image, min_side_px: int) -> Image.Image:
 
 def _pixels(data: bytes) -> bytes:
     """Large, since a small picture does not use a progressive file's last scans."""
-    return _loaded(JpegImagePlugin.JpegImageFile(io.BytesIO(data)), 2048).tobytes()
+    return _loaded(open_jpeg(io.BytesIO(data)), 2048).tobytes()
 
 
 def _check_cost(image: JpegImagePlugin.JpegImageFile, file: BinaryIO, first_scan: int) -> None:

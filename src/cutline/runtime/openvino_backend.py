@@ -5,7 +5,6 @@ import ctypes
 import functools
 import hashlib
 import mmap
-import os
 import sys
 import threading
 import zlib
@@ -17,9 +16,9 @@ import numkong
 import numpy as np
 import openvino as ov
 import openvino.opset13 as op
-import platformdirs
 
 from cutline.formats.files import replacing
+from cutline.paths import cache_folder
 from cutline.runtime.ops import ANY, WIDE, Input, Network, Precision, Span, Tensor
 
 _VNNI = ("icelake", "alder", "sierra")  # NumKong's names for the int8 dot-product instructions
@@ -273,8 +272,7 @@ def _cache_file(name: str, precision: Precision, inputs: Sequence[Input]) -> Pat
     """A compiled graph suits only the release and the processor that made it."""
     maker = ov.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME")
     digest = hashlib.sha256(repr((maker, numkong.get_capabilities(), inputs)).encode()).hexdigest()
-    folder = os.environ.get("CUTLINE_CACHE") or platformdirs.user_cache_dir("cutline")
-    return Path(folder) / f"{name}-{precision}-{digest[:16]}.blob"
+    return cache_folder() / f"{name}-{precision}-{digest[:16]}.blob"
 
 
 def _checksum(blob: memoryview) -> bytes:
