@@ -8,7 +8,7 @@ import toy
 
 from cutline import Captioner
 from cutline.server.app import create_app, listen, server_for
-from cutline.server.shelf import Shelf
+from cutline.server.review.collection import Collection
 
 
 class Client(httpx.Client):
@@ -39,7 +39,9 @@ def serve(library):
     """`serve(folder, ...)` starts a server on the toy library and gives a client of it."""
 
     def serve(folder=None, write="txt", library=library, **options):
-        server = server_for(create_app(Captioner.load(library), Shelf(folder, write), **options))
+        server = server_for(
+            create_app(Captioner.load(library), Collection(folder, write), **options)
+        )
         listener = stack.enter_context(listen("127.0.0.1", 0))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

@@ -1,5 +1,6 @@
 """`cutline serve`."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -41,18 +42,18 @@ def serve(
       cutline serve
       cutline serve new/ --library archive.cutline --write xmp
     """
-    for module in ("fastapi", "uvicorn"):
+    for module in ("fastapi", "python_multipart", "uvicorn"):
         require(module, "serve", "The server")
     from cutline.captioner import Captioner
     from cutline.server.app import create_app, listen, server_for
     from cutline.server.guard import Access
-    from cutline.server.shelf import Shelf
+    from cutline.server.review.collection import Collection
 
-    access, shelf = Access(host, token, tuple(allow_host or ())), Shelf(folder, write)
+    access, collection = Access(host, token, tuple(allow_host or ())), Collection(folder, write)
     settings = options.settings_from(assignments, weights, detailed=detailed)
     with listen(host, port) as listener, _open(library, create, method, device) as opened:
         app = create_app(
-            Captioner.load(opened, method, settings=settings, fast=fast), shelf, access
+            Captioner.load(opened, method, settings=settings, fast=fast), collection, access
         )
         if opened.store.db.writable:
             say(f"Corrections are kept in {opened.path} ({counted(len(opened), 'example')}).")
@@ -61,6 +62,8 @@ def serve(
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         say(f"Review at {address}  (API: {address}/docs). Ctrl+C stops.")
+        # After each of its many system calls, a save waits this long for a captioning thread.
+        sys.setswitchinterval(0.0002)
         with suppress(KeyboardInterrupt):
             server_for(app).run([listener])
 

@@ -53,6 +53,7 @@ REPLACED = Property(
     "cutline:Replaced", "Bag", "XMP-cutline:Replaced"
 )  # texts that a draft displaced
 ADDED = Property("cutline:Added", "Bag", "XMP-cutline:Added")  # the keywords that are a draft's
+WORDS = Property("cutline:Words")  # the text in the picture, where a person chose to keep it
 LISTS = (KEYWORDS, HIERARCHY, TAGS, REPLACED, ADDED)
 COMMENT = Property("exif:UserComment", "Alt")
 TITLE, RIGHTS = Property("dc:title", "Alt"), Property("dc:rights", "Alt")
@@ -82,7 +83,8 @@ def read(packet: bytes, recover: bool = False) -> Values:
     """With `recover`, as much as can be read of a damaged packet."""
     rdf = _parse(packet, recover)
     found = {}
-    for field in (DESCRIPTION, TIFF_DESCRIPTION, ALT_TEXT, COMMENT, DRAFT, KEPT, *LISTS, *CAMERA):
+    single = DESCRIPTION, TIFF_DESCRIPTION, ALT_TEXT, COMMENT, DRAFT, KEPT, WORDS
+    for field in (*single, *LISTS, *CAMERA):
         items = rdf.findall(f"rdf:Description/{field.name}/*/rdf:li", NAMESPACES)
         texts = [item.text for item in sorted(items, key=lambda li: li.get(_LANG) != "x-default")]
         texts += _plain_values(rdf, field)

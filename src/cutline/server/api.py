@@ -1,20 +1,15 @@
-"""Cutline's own endpoints: caption a picture; teach, browse and export the library."""
+"""Cutline's own endpoints: caption a picture; teach and browse the library."""
 
-import csv
-import io
-import json
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from cutline.formats import provenance
-from cutline.formats.tables import as_cell
 from cutline.methods import Caption
 from cutline.server.engine import Engine
 from cutline.server.refusals import Refusal
-from cutline.server.teaching import REVIEWED, UPLOADED, Teacher, checked, upload_key
-from cutline.server.uploads import RAW_BODY, decoded
+from cutline.server.teaching import REVIEWED, Teacher, checked, upload_key
+from cutline.server.uploads import RAW_BODY, decoded, picture_in
 from cutline.store import Example
 
 Id = Annotated[int, Path(ge=1, lt=2**63)]
@@ -75,8 +70,8 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
 
     @router.post("/api/caption", openapi_extra=RAW_BODY, response_model_exclude_unset=True)
     async def caption(request: Request, explain: bool = False) -> CaptionReply:
-        """Caption the picture whose bytes are the body."""
-        [result] = await engine.caption([await request.body()])
+        """Caption the picture whose bytes are the body, or the one file of a form."""
+        [result] = await engine.caption([await picture_in(request)])
         evidence: dict[str, Any] = {"evidence": result.evidence.to_dict()} if explain else {}
         return CaptionReply(**caption_fields(result) | evidence)
 
@@ -93,12 +88,13 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
 
     @router.get("/api/examples")
     def examples(
-        search: Annotated[str, Query(max_length=500, description="In a caption or name.")] = "",
+        search: Annotated[str, Query(max_length=500, description="Words, in any order.")] = "",
         offset: Annotated[int, Query(ge=0, lt=2**63)] = 0,
         limit: Annotated[int, Query(ge=1, le=500)] = 50,
+        before: Annotated[int, Query(ge=1, lt=2**63, description="An example's id.")] = 2**63 - 1,
     ) -> list[ExampleReply]:
         """The library's examples, newest first."""
-        return list(map(example_reply, store.browse(search, offset, limit)))
+        return list(map(example_reply, store.browse(search, offset, limit, before)))
 
     @router.post("/api/examples", status_code=201)
     def learn(new: NewExample) -> ExampleReply:
@@ -107,8 +103,8 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
         The same picture under the same name replaces its earlier example.
         """
         image = decoded(new.image)
-        lesson = teacher.teach(upload_key(image, new.name), image, [checked(new.caption)])
-        return example_reply(lesson.taught)
+        taught = teacher.teach(upload_key(image, new.name), image, [checked(new.caption)])
+        return example_reply(taught.example)
 
     @router.get("/api/examples/{id}/thumbnail", response_class=Response)
     def example_thumbnail(id: Id) -> Response:
@@ -122,24 +118,5 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
         """Erase an example. `untrained` lists the trained models that saw it and were deleted."""
         forgotten = teacher.forget(id)
         return {"forgotten": forgotten.keys, "untrained": forgotten.untrained}
-
-    @router.get("/api/export", response_class=Response)
-    def export(form: Annotated[Literal["csv", "jsonl"], Query(alias="format")] = "csv") -> Response:
-        """Every caption taught through the server, in a table that `learn` and `apply` read."""
-        header = ("image", "caption", provenance.PICTURE_COLUMN)
-        rows = [
-            (example.name, text, provenance.file_fingerprint(example.digest))
-            if example.key.startswith(UPLOADED) and example.digest  # its name alone is no address
-            else (example.key, text, "")
-            for example in store.select("source = ? ORDER BY id", REVIEWED)
-            for text in example.captions
-        ]
-        headers = {"Content-Disposition": f'attachment; filename="reviewed.{form}"'}
-        if form == "jsonl":
-            lines = (json.dumps(dict(zip(header, row, strict=True))) + "\n" for row in rows)
-            return Response("".join(lines), headers=headers, media_type="application/x-ndjson")
-        table = io.StringIO()
-        csv.writer(table).writerows([header, *(map(as_cell, row) for row in rows)])
-        return Response(table.getvalue().encode("utf-8-sig"), 200, headers, "text/csv")  # for Excel
 
     return router

@@ -15,13 +15,13 @@ from starlette.exceptions import HTTPException
 from cutline.captioner import Captioner
 from cutline.errors import CutlineError, FormatError, LibraryError
 from cutline.formats.files import cause
-from cutline.server import api, review_api
+from cutline.server import api, reference
 from cutline.server.engine import Engine
 from cutline.server.guard import Access, Guard, HeaderDeadline
 from cutline.server.protocols import huggingface, ollama, openai
 from cutline.server.refusals import Json, Refusal, refuse
-from cutline.server.review import Review
-from cutline.server.shelf import Shelf
+from cutline.server.review import Review, export, routes
+from cutline.server.review.collection import Collection
 from cutline.server.teaching import Teacher
 
 _PAGE = Path(__file__).parent / "page"
@@ -36,13 +36,14 @@ _STATUS = {FormatError: 409, LibraryError: 503, OSError: 503, CutlineError: 400,
 
 def create_app(
     captioner: Captioner,
-    shelf: Shelf | None = None,
+    collection: Collection | None = None,
     access: Access | None = None,
     max_queued: int = 64,
 ) -> FastAPI:
     """Its threads start now, and stop when the application does."""
     engine, teacher = Engine(captioner, max_queued), Teacher(captioner.library)
-    review = Review(engine, teacher, shelf or Shelf())
+    review = Review(engine, teacher, collection or Collection())
+    access = access or Access()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -57,14 +58,16 @@ def create_app(
         docs_url=None,  # FastAPI's own pages load scripts from the internet
         redoc_url=None,
         default_response_class=Json,
-        responses={"4XX": {"description": "Refused; `error` says why."}},  # in place of 422
+        responses=reference.refusals(access, max_queued),
         lifespan=lifespan,
     )
     app.include_router(api.routes(engine, teacher))
     for protocol in (openai, ollama, huggingface):
         app.include_router(protocol.routes(engine))
-    app.include_router(review_api.routes(review, captioner.library.store))
-    assets = {file.name: file for file in _PAGE.iterdir() if file.suffix in _MEDIA}
+    app.include_router(routes.routes(review))
+    app.include_router(export.routes(review))
+    reference.describe_token(app)
+    assets = {f.relative_to(_PAGE).as_posix(): f for f in _PAGE.rglob("*") if f.suffix in _MEDIA}
 
     async def asset(request: Request) -> Response:
         page = "docs.html" if request.scope["path"] == "/docs" else "index.html"
@@ -72,11 +75,11 @@ def create_app(
             raise Refusal(404, "the page has no such file")
         return Response(file.read_bytes(), media_type=_MEDIA[file.suffix])
 
-    for path in ("/", "/docs", "/page/{name}"):
+    for path in ("/", "/docs", "/page/{name:path}"):
         app.add_route(path, asset, include_in_schema=False)
     for kind in (*_STATUS, HTTPException, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(Guard, access=access or Access())
+    app.add_middleware(Guard, access=access)
     return app
 
 

@@ -22,7 +22,7 @@ _SILENCE_S = 30  # in the middle of a body
 _SLOWEST_BYTES_PER_S = 1024  # on average, after the first `_SILENCE_S`
 _BODIES_HELD = 8  # of the largest size, at once
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?")
-_PUBLIC = re.compile(r"/|/docs|/openapi\.json|/health|/page/[\w.-]+")  # they hold no user's data
+_PUBLIC = re.compile(r"/|/docs|/openapi\.json|/health|/page/[\w./-]+")  # no user's data
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",

@@ -1,4 +1,4 @@
-"""Teach the library one picture at a time, take a lesson back, and refit in the background."""
+"""Teach the library one picture at a time, take that back, and refit in the background."""
 
 import hashlib
 import logging
@@ -34,8 +34,8 @@ def checked(caption: str) -> str:
 
 
 @dataclass(frozen=True)
-class Lesson:
-    taught: Example
+class Taught:
+    example: Example
     replaced: Example | None
 
 
@@ -51,7 +51,7 @@ class Teacher:
         if not self.library.store.db.writable:
             raise Refusal(409, f"the library {self.library.path} is read-only; serve a copy of it")
 
-    def teach(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Lesson:
+    def teach(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Taught:
         """Committed to the disk when it returns."""
         self.check_writable()
         store = self.library.store
@@ -70,17 +70,17 @@ class Teacher:
                 taught = replace(taught, source=REVIEWED, group=replaced.group, thumbnail=small)
                 self.library.restore(taught, key)
         self._taught.set()
-        return Lesson(taught, replaced)
+        return Taught(taught, replaced)
 
-    def take_back(self, lesson: Lesson) -> None:
+    def take_back(self, taught: Taught) -> None:
         """Leaves alone an example that was forgotten or learnt anew since."""
-        key = lesson.taught.key
+        key = taught.example.key
         with self._lock:
             current = self.library.store.by_keys([key]).get(key)
-            if not (current and current.captions == lesson.taught.captions):
+            if not (current and current.captions == taught.example.captions):
                 return
-            if lesson.replaced:
-                self.library.restore(lesson.replaced, key)
+            if taught.replaced:
+                self.library.restore(taught.replaced, key)
             else:
                 self.library.forget(key)
         self._taught.set()

@@ -5,15 +5,33 @@ import re
 from base64 import b64decode
 from typing import Any
 
+from starlette.datastructures import UploadFile
+from starlette.requests import Request
+
 from cutline.server.refusals import Refusal
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,", re.IGNORECASE)
+_BYTES = {"type": "string", "format": "binary"}
 RAW_BODY: dict[str, Any] = {
     "requestBody": {
         "required": True,
-        "content": {"image/*": {"schema": {"type": "string", "format": "binary"}}},
+        "content": {
+            "image/*": {"schema": _BYTES},
+            "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _BYTES}}},
+        },
     }
 }
+
+
+async def picture_in(request: Request) -> bytes:
+    """The body, or the one file of a form, as `curl -F` sends it."""
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        return await request.body()
+    async with request.form(max_files=1) as form:
+        for _, value in form.multi_items():
+            if isinstance(value, UploadFile):
+                return await value.read()
+    raise Refusal(400, "the form holds no file; with curl, write -F file=@photo.jpg")
 
 
 def decoded(text: str) -> bytes:

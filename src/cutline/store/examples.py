@@ -1,7 +1,9 @@
 """Add, replace, find and forget a library's examples."""
 
 import hashlib
+import re
 import shutil
+import unicodedata
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -56,6 +58,10 @@ def sentence_texts(captions: Iterable[str]) -> dict[int, str]:
         int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True): text
         for text in plain
     }
+
+
+def _unaccented(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))
 
 
 def _new_meta(encoder: str) -> dict[str, Any]:
@@ -130,14 +136,21 @@ class Store:
             yield from page
             after = page[-1].id
 
-    def browse(self, containing: str = "", offset: int = 0, limit: int = 50) -> list[Example]:
-        """Newest first, those with this text in a caption or in their name."""
-        return self.select(
-            """instr(lower(name), lower(?1)) OR EXISTS (SELECT 1 FROM captions
-                WHERE example = examples.id AND instr(lower(text), lower(?1)))
-            ORDER BY id DESC LIMIT ?2 OFFSET ?3""",
-            *(storable(containing), limit, offset),
-        )
+    def browse(
+        self, containing: str = "", offset: int = 0, limit: int = 50, before: int = 2**63 - 1
+    ) -> list[Example]:
+        """Newest first, those below the id `before` that hold every one of these words.
+
+        A word may stand in a caption or in the name, in any case and with or without accents.
+        """
+        wanted, found = _unaccented(storable(containing)).split(), list[int]()
+        sql = """SELECT id, name || ' ' ||
+            (SELECT coalesce(group_concat(text, ' '), '') FROM captions WHERE example = examples.id)
+            FROM examples WHERE id < ? ORDER BY id DESC LIMIT 4096"""
+        while len(found) < offset + limit and (page := self.db.run(sql, before)):
+            found += [id for id, text in page if all(map(_unaccented(text).__contains__, wanted))]
+            before = page[-1][0]
+        return self.select(f"id {AMONG} ORDER BY id DESC", listed(found[offset : offset + limit]))
 
     def thumbnail(self, example: int) -> bytes | None:
         return self.db.one("SELECT jpeg FROM thumbnails WHERE example = ?", example)

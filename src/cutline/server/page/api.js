@@ -1,36 +1,57 @@
 // Calls to the server, and signing in when it has a token.
-import { $, sentence } from "./dom.js";
+import { Component } from "./vendor/preact.js";
+import { Dialog, draw, focusStage, html, sentence, state } from "./ui.js";
 
-let signingIn = null;
+export class Offline extends Error {
+  message = "The server is not answering.";
+}
 
-function signIn() {
-  signingIn ??= new Promise((resolve) => {
-    $("sign-in").onclose = () => signingIn && $("sign-in").showModal();
-    $("sign-in").showModal();
-    $("sign-in-form").onsubmit = async (event) => {
-      event.preventDefault();
-      const headers = { Authorization: `Bearer ${$("token").value.trim()}` };
-      const reply = await fetch("/api/session", { method: "POST", headers }).catch(() => null);
-      $("sign-in-error").textContent = reply?.ok ? "" : "That is not the server’s token.";
-      if (!reply?.ok) return;
-      $("token").value = "";
-      signingIn = null;
-      $("sign-in").close();
-      resolve();
-    };
-  });
-  return signingIn;
+let signedIn = null;
+
+async function send(path, options) {
+  const reply = await fetch(path, options).catch(() => null);
+  if (state.isOffline !== !reply) draw({ isOffline: !reply });
+  if (!reply) throw new Offline();
+  return reply;
 }
 
 /** `body` is a file, or a value to send as JSON. Throws an error whose message can be shown. */
-export async function call(method, path, body) {
+export async function request(method, path, body) {
   const isFile = body instanceof Blob;
-  const headers = body && !isFile ? { "Content-Type": "application/json" } : {};
-  const reply = await fetch(path, { method, headers, body: isFile ? body : JSON.stringify(body) }).catch(() => null);
-  $("offline").hidden = Boolean(reply);
-  if (!reply) throw new Error("The server is not answering.");
-  if (reply.status === 401) return signIn().then(() => call(method, path, body));
-  const result = await reply.json().catch(() => null);
-  if (!reply.ok) throw new Error(sentence(result?.error ?? `the server failed with status ${reply.status}`));
-  return result;
+  const headers = body ? { "Content-Type": isFile ? "application/octet-stream" : "application/json" } : {};
+  const reply = await send(path, { method, headers, body: isFile ? body : JSON.stringify(body) });
+  if (reply.status === 401) {
+    await (signedIn ??= new Promise((signIn) => draw({ signIn })));
+    return request(method, path, body);
+  }
+  if (reply.ok) return reply;
+  const { error } = await reply.json().catch(() => ({}));
+  throw new Error(sentence(error ?? `the server failed with status ${reply.status}`));
+}
+
+export async function call(method, path, body) {
+  const reply = await request(method, path, body);
+  return reply.status === 204 ? null : reply.json().catch(() => Promise.reject(new Offline()));
+}
+
+export class SignIn extends Component {
+  submit = async ({ target }) => {
+    const token = target.elements.token.value.trim();
+    const headers = { Authorization: `Bearer ${/^[!-~]+$/.test(token) ? token : ""}` };
+    const reply = await send("/api/session", { method: "POST", headers }).catch((error) => error);
+    if (!reply.ok) return this.setState({ error: reply.message ?? "That is not the server’s token." });
+    state.signIn?.();
+    signedIn = null;
+    draw({ signIn: null });
+    focusStage();
+  };
+
+  render(_, { error }) {
+    return html`<${Dialog} title="This server needs its token" submit=${this.submit} close=${(event) => event.target.showModal()}>
+      <p>It is the value of <code>CUTLINE_TOKEN</code> where the server was started.</p>
+      <input name="token" type="password" aria-label="Token" autocomplete="off" required />
+      <p class="wrong" role="alert">${error}</p>
+      <div class="buttons"><button class="primary">Continue</button></div>
+    <//>`;
+  }
 }

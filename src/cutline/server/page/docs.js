@@ -1,5 +1,5 @@
 // The API's reference, laid out from its OpenAPI description.
-import { $, h } from "./dom.js";
+import { h, render } from "./vendor/preact.js";
 
 const spec = await (await fetch("/openapi.json")).json();
 const resolved = (schema) => (schema.$ref ? spec.components.schemas[schema.$ref.split("/").pop()] : schema);
@@ -43,8 +43,14 @@ for (const [path, methods] of Object.entries(spec.paths)) {
     (groups[about.tags[0]] ??= []).push(operation(path, method, about));
   }
 }
-$("reference").append(
+const refusals = Object.entries(spec.paths["/api/caption"].post.responses).filter(([status]) => /^[45]\d\d/.test(status));
+render([
   h("p", {}, spec.info.description),
-  h("pre", { class: "card" }, `curl --data-binary @photo.jpg ${location.origin}/api/caption`),
+  h("pre", { class: "card", tabindex: 0 }, `curl --data-binary @photo.jpg ${location.origin}/api/caption\ncurl -F file=@photo.jpg ${location.origin}/api/caption`),
+  h("h2", {}, "Token"),
+  h("p", {}, spec.components.securitySchemes.token.description),
+  h("h2", {}, "Errors and limits"),
+  h("p", {}, "An error’s body is ", h("code", {}, '{"error": "why"}'), ", and under /v1 OpenAI’s error object."),
+  h("dl", {}, refusals.flatMap(([status, { description }]) => [h("dt", {}, h("code", {}, status)), h("dd", {}, description)])),
   ...Object.entries(groups).flatMap(([title, operations]) => [h("h2", {}, title), ...operations]),
-);
+], document.getElementById("reference"));

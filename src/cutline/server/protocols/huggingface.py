@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from cutline.server.engine import Engine
-from cutline.server.uploads import RAW_BODY, decoded
+from cutline.server.uploads import RAW_BODY, decoded, picture_in
 
 
 class Inputs(BaseModel):
@@ -18,7 +18,7 @@ def routes(engine: Engine) -> APIRouter:
     @router.post("/", openapi_extra=RAW_BODY)
     async def image_to_text(request: Request) -> list[dict[str, str]]:
         """The body is a picture's bytes, or JSON with base64 `inputs`. Also at /models/NAME."""
-        image = await request.body()
+        image = await picture_in(request)
         if request.headers.get("content-type") == "application/json":
             image = decoded(Inputs.model_validate_json(image).inputs)
         return [{"generated_text": caption.text} for caption in await engine.caption([image])]
