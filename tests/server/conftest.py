@@ -20,7 +20,7 @@ class Client(httpx.Client):
 
     def settled(self, saved=False):
         """The listed pictures by name, once all are captioned."""
-        for _ in range(1000):
+        for _ in range(3000):
             listing = self.get("/api/pictures", params={"saved": saved}).json()
             if not listing["working"]:
                 return {picture["name"]: picture for picture in listing["pictures"]}
@@ -30,6 +30,11 @@ class Client(httpx.Client):
     def save(self, picture, caption):
         return self.put(f"/api/pictures/{picture['id']}/caption", json={"caption": caption})
 
+    def change(self, picture, save_id="one", **fields):
+        """As the page saves."""
+        change = {"id": picture["id"], "version": picture["version"], **fields}
+        return self.put(f"/api/pictures/saves/{save_id}", json={"changes": [change]}).json()
+
     def undo(self, picture):
         return self.post(f"/api/pictures/{picture['id']}/undo")
 
@@ -38,17 +43,17 @@ class Client(httpx.Client):
 def serve(library):
     """`serve(folder, ...)` starts a server on the toy library and gives a client of it."""
 
-    def serve(folder=None, write="txt", library=library, **options):
-        server = server_for(
-            create_app(Captioner.load(library), Collection(folder, write), **options)
-        )
-        listener = stack.enter_context(listen("127.0.0.1", 0))
+    def serve(folder=None, write="txt", library=library, port=0, captioner=None, **options):
+        captioner = captioner or Captioner.load(library)
+        server = server_for(create_app(captioner, Collection(folder, write), **options))
+        listener = stack.enter_context(listen("127.0.0.1", port))
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
-        stack.callback(thread.join)
-        stack.callback(setattr, server, "should_exit", True)
-        return stack.enter_context(Client(base_url=url, trust_env=False, timeout=60))
+        client = Client(base_url=url, trust_env=False, timeout=60)
+        client.stop = lambda: setattr(server, "should_exit", True) or thread.join()
+        stack.callback(client.stop)
+        return stack.enter_context(client)
 
     with ExitStack() as stack:
         yield serve

@@ -74,7 +74,7 @@ def test_undo_restores_the_earlier_example(serve, inbox, library, moved):
     box, ball = client.settled(saved=True)["box.png"], client.settled()["ball-1.png"]
 
     client.save(box, earlier[1])  # accepting one of a person's captions loses none
-    assert files(folder) == on_disk
+    assert (folder / "box.txt").read_text().splitlines() == [earlier[1], earlier[0]]
     client.save(box, "A blue chest.")
     now = examples(library)[str(folder / "box.png")][0]
     assert (now.captions, now.group, len(library)) == (("A blue chest.",), "roll 7", 25)

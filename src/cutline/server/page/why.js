@@ -6,7 +6,6 @@ import { complain, counted, html, percent } from "./ui.js";
 import * as work from "./work.js";
 
 const [SEEN, SIMILAR, CANDIDATES] = [6, 3, 5];
-const listed = (words) => new Intl.ListFormat("en").format(words);
 
 export function Why({ detail, caption }) {
   const { evidence, examples, proposal, reasons } = detail;
@@ -16,8 +15,8 @@ export function Why({ detail, caption }) {
     <h3 id="why-title">${caption === proposal.caption ? "Why this caption" : "Why Cutline’s caption"}</h3>
     ${caption !== proposal.caption && html`<p><q dir="auto">${proposal.caption}</q></p>`}
     <p>
-      ${sure.length > 0 && html`Cutline saw <b>${listed(sure)}</b>${unsure.length ? `, and perhaps ${listed(unsure)}` : ""}.`}
-      ${!sure.length && (unsure.length ? `Cutline was sure of nothing, but may have seen ${listed(unsure)}.` : "Cutline recognised nothing in particular.")}
+      ${sure.length ? html`Cutline saw: <b>${sure.join(", ")}</b>.` : "Cutline saw nothing for sure."}
+      ${unsure.length > 0 && ` Perhaps: ${unsure.join(", ")}.`}
       ${evidence.notes.map((note) => ` ${note}`)}
     </p>
     ${evidence.neighbours.length > 0 && html`
