@@ -35,17 +35,11 @@ CLIENTS = 16
 
 
 @contextmanager
-def serving(library, scratch):
-    """Gives the process, and a function that sends one request on its thread's connection."""
-    command = [
-        *CUTLINE,
-        "serve",
-        "--fast",
-        "--port",
-        "0",
-        *(["--library", library] if library else []),
-    ]
-    environment = os.environ | {"CUTLINE_TOKEN": "", "XDG_DATA_HOME": scratch}
+def started(arguments, scratch):
+    """Gives the process of `cutline serve`, and its port."""
+    command = [*CUTLINE, "serve", "--port", "0", *arguments]
+    folders = dict.fromkeys(("XDG_DATA_HOME", "XDG_STATE_HOME"), scratch)
+    environment = os.environ | folders | {"CUTLINE_TOKEN": ""}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
             for line in server.stderr:
@@ -54,22 +48,39 @@ def serving(library, scratch):
             else:
                 sys.exit(f"The server did not start: {line}")
             threading.Thread(target=sys.stderr.writelines, args=[server.stderr]).start()
-            local = threading.local()
-
-            def send(method, path, body=None, headers=None):
-                if not hasattr(local, "connection"):
-                    local.connection = http.client.HTTPConnection("127.0.0.1", int(address[1]))
-                local.connection.request(method, path, body, headers or {})
-                reply = local.connection.getresponse()
-                content = reply.read()
-                if reply.status == 413:  # the body that was announced is never sent
-                    local.connection.close()
-                return reply.status, content
-
-            yield psutil.Process(server.pid), send
+            yield psutil.Process(server.pid), int(address[1])
         finally:
             server.terminate()
             server.wait()
+
+
+@contextmanager
+def serving(library, scratch):
+    """Gives the process, and a function that sends one request on its thread's connection."""
+    local = threading.local()
+
+    def send(method, path, body=None, headers=None):
+        if not hasattr(local, "connection"):
+            local.connection = http.client.HTTPConnection("127.0.0.1", port)
+        local.connection.request(method, path, body, headers or {})
+        reply = local.connection.getresponse()
+        content = reply.read()
+        if reply.status == 413:  # the body that was announced is never sent
+            local.connection.close()
+        return reply.status, content
+
+    with started(["--fast", *(["--library", library] if library else [])], scratch) as (
+        server,
+        port,
+    ):
+        yield server, send
+
+
+def toy_library(scratch):
+    toy, path = runpy.run_path(str(TOY)), Path(scratch, "toy.cutline")
+    with Library.open(path, create=True, encoder="toy") as made:
+        made.learn(toy["write_folder"](Path(scratch, "photos")))
+    return path
 
 
 def rate(times):
@@ -152,11 +163,7 @@ def mixed_request(number, toy):
 
 
 def soak(count, library, scratch):
-    toy = runpy.run_path(str(TOY))
-    if not library:
-        library = Path(scratch, "toy.cutline")
-        with Library.open(library, create=True, encoder="toy") as made:
-            made.learn(toy["write_folder"](Path(scratch, "photos")))
+    toy, library = runpy.run_path(str(TOY)), library or toy_library(scratch)
     statuses, wrong = Counter(), 0
     print("| Requests | Server's memory, MiB |\n|---|---|")
     with serving(library, scratch) as (server, send), ThreadPoolExecutor(CLIENTS) as clients:

@@ -90,7 +90,7 @@ def test_work_done_elsewhere_is_never_overwritten(serve, inbox):
     client = serve(inbox)
     box, sidecar = client.settled()["box.png"], inbox / "box.txt"
     sidecar.write_text("Typed in another program.")
-    assert client.save(box, CORRECTED).status_code == 409
+    assert [client.save(box, CORRECTED).status_code for _ in range(2)] == [409, 409]
     assert client.get(f"/api/pictures/{box['id']}").json()["saved"] == [sidecar.read_text()]
     assert client.save(box, CORRECTED).status_code == 200
     sidecar.write_text("Typed again.")

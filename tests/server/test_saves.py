@@ -28,6 +28,8 @@ def test_a_save_does_not_wait_for_the_library_and_is_done_once(serve, inbox, lib
         assert client.change(box, caption=CAPTION)["pictures"][0]["sidecars"] == ["box.txt"]
     assert "changed elsewhere" in client.change(box, "two", caption="Late.")["failures"][box["id"]]
     assert (inbox / "box.txt").read_text() == f"{CAPTION}\n" and len(library) == 24
+    assert not client.change(box, "again", caption=CAPTION)["failures"]  # it replaces nothing
+    client.delete("/api/pictures/saves/again")
     go.set()
     client.settled()
     assert len(library) == 25

@@ -86,7 +86,7 @@ def new_tab(browser, serve):
 
     def new_tab():
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda m: "Content Security" in m.text and faults.append(m.text))
         page.on("request", lambda r: r.url.startswith(ours) or faults.append(r.url))
         return Tab(page)

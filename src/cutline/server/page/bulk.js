@@ -7,7 +7,6 @@ import { Dialog, closeDialog, counted, draw, html, number } from "./ui.js";
 import * as work from "./work.js";
 
 const EXAMPLES = 3;
-const same = (a, b) => a.toLowerCase() === b.toLowerCase();
 
 function pattern({ find = "", matchCase, wholeWords }) {
   const literal = find.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
@@ -44,7 +43,7 @@ const ACTIONS = {
     about: "The remaining keywords are written to each picture’s XMP sidecar. Captions stay as they are.",
     unchanged: "without that keyword",
     inputs: { keyword: "Keyword" },
-    plan: ({ keyword = "" }) => (row) => row.keywords.some((word) => same(word, keyword.trim())) && { keywords: row.keywords.filter((word) => !same(word, keyword.trim())) },
+    plan: ({ keyword = "" }) => (row) => row.keywords.some((word) => work.isSame(word, keyword.trim())) && { keywords: row.keywords.filter((word) => !work.isSame(word, keyword.trim())) },
   },
   replace: {
     title: "Find and replace",
@@ -54,9 +53,9 @@ const ACTIONS = {
     checks: { wholeWords: "Whole words", matchCase: "Match case" },
     plan: (form, found = pattern(form)) => (row) => {
       const caption = form.find && row.caption && replaced(row.caption, found, form);
-      const keeps = (word) => !row.drafted.includes(word) || !work.says(row.caption, word) || work.says(caption, word);
-      const keywords = server.write === "xmp" || row.keywords_written ? row.keywords.filter((word) => !caption || keeps(word)) : undefined;
-      return caption && caption !== row.caption && { caption, keywords };
+      if (!caption || caption === row.caption) return null;
+      const keywords = work.keywordsAfter(row, caption);
+      return { caption, ...((server.write === "xmp" || (row.keywords_written && keywords.length < row.keywords.length)) && { keywords }) };
     },
   },
 };
@@ -74,9 +73,8 @@ class BulkDialog extends Component {
     const skipped = [[isBlank ? 0 : free.length - changes.length, unchanged], [this.rows.length - free.length, "with unsaved edits, or not yet read"]];
     const submit = () => {
       if (!changes.length) return;
-      list.selected.clear();
       work.saveMany(changes.map(([{ id, version }, change]) => ({ id, version, how: "edited", ...change })), `“${title}” on ${counted(changes.length, "picture")}`);
-      select([], false);
+      if (action === ACTIONS.accept) select([...list.selected], false);
       closeDialog();
     };
     const keywords = inputs.keyword ? [...new Set(free.flatMap((row) => row.keywords))].slice(0, 200) : [];

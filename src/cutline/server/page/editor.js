@@ -57,7 +57,7 @@ export function saveBurst() {
 
 export function step(by) {
   const at = list.order.indexOf(list.open);
-  pictures.open(list.order[at < 0 ? 0 : at + by] ?? list.open);
+  pictures.open(list.order[at < 0 ? 0 : Math.min(Math.max(at + by, 0), list.order.length - 1)]);
 }
 
 export function startTyping() {
@@ -115,7 +115,7 @@ function Keywords({ row, fields, suggested = [] }) {
   const change = (keywords, more) => work.edit({ keywords, saveKeywords: true, ...more });
   const add = (text) => change(work.withKeywords(keywords, text), { newKeyword: "" });
   const oninput = ({ target: { value } }) => (value.includes(",") ? add(value) : work.edit({ newKeyword: value, saveKeywords: true }, { isTyping: true }));
-  const offered = [...new Set([...row.keywords, ...suggested])].filter((word) => work.withKeywords(keywords, word) !== keywords);
+  const offered = [...new Set([...row.keywords, ...suggested])].filter((word) => work.union(keywords, [word]) !== keywords);
   return html`<section aria-labelledby="keywords-title">
     <h3 id="keywords-title">Keywords</h3>
     <div id="keywords" class="chips">

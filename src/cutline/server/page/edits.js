@@ -6,8 +6,8 @@ const FIELDS = ["caption", "keywords", "newKeyword", "words"];
 const edits = new Map();
 
 /**
- * Any of FIELDS, saveKeywords and saveWords; the picture's name, and the version and caption
- * (`from`) that the edit began with; `typed`, the last caption typed by hand, kept when another
+ * Any of FIELDS, saveKeywords and saveWords; the picture's name and folder, and the version
+ * that the edit began with; `typed`, the last caption typed by hand, kept when another
  * takes its place; and `sending`, a save that the server has not yet confirmed.
  */
 export const get = (id) => edits.get(id) ?? {};

@@ -28,6 +28,8 @@ const GRID = [
   ["escape", "Esc", "Select none", () => select([...list.selected], false)],
   ["a", "A", "Accept the selected", () => ask("accept")],
   ["arrowdown arrowup", "↓ or ↑", "Move by a row", (key) => editor.step(key === "arrowdown" ? columns : -columns)],
+  ["pagedown pageup", "PgDn or PgUp", "Move by a screen", (key) => editor.step((list.last - list.first + 1 - 2 * columns) * (key === "pageup" ? -1 : 1))],
+  ["home end", "Home or End", "First or last", (key) => editor.step(key === "end" ? Infinity : -Infinity)],
 ];
 const REVIEW = [
   ["u ctrl+z", "U or Ctrl+Z", "Undo the last edit or save", work.undo],
@@ -62,7 +64,7 @@ function actionFor(event, key) {
   if (target.matches("select") || (target.matches("input") && key.startsWith("arrow"))) return null;
   if (target.matches("a, button, summary, input") && (key === "enter" || key === "space")) return null;
   if (!usesLetters && key.length === 1) return null;
-  const onPicture = list.open ? [...(state.isGrid ? GRID : ONE)] : [];
+  const onPicture = list.open ? (state.isGrid ? GRID : ONE) : [];
   const keys = state.section === "review" ? [...onPicture, ...MOVES, ...REVIEW, ...ANYWHERE] : ANYWHERE;
   return keys.find(([names]) => names.split(" ").includes(key))?.[3];
 }
@@ -75,7 +77,7 @@ addEventListener("keydown", (event) => {
   const action = key === "ctrl+z" && event.shiftKey ? null : actionFor(event, key);
   if (!action) return;
   event.preventDefault();
-  if (!event.repeat || /^(j|k|arrow\w+)$/.test(key)) action(key, event);
+  if (!event.repeat || /^(j|k|arrow\w+|page\w+)$/.test(key)) action(key, event);
 });
 
 // A control that was clicked gives the focus up, or Enter would press it again.

@@ -1,5 +1,5 @@
 // The server's pictures, kept up to date, and the order in which they are listed.
-import { call } from "./api.js";
+import { Offline, call } from "./api.js";
 import * as edits from "./edits.js";
 import { complain, draw, folded, number, say, state } from "./ui.js";
 
@@ -71,7 +71,7 @@ export function summarised() {
     states[row.state]++;
     quick += row.quick ? 1 : 0;
     for (let folder = row.folder; folder && !folders.has(folder); folder = parentOf(folder)) folders.add(folder);
-    if (row.group && row.group !== row.id) groups.set(row.group, [...(groups.get(row.group) ?? [row.group]), row.id]);
+    if (row.group && row.group !== row.id) (groups.get(row.group) ?? groups.set(row.group, [row.group]).get(row.group)).push(row.id);
   }
   const done = states.saved + states.accepted;
   return (summary = { counts: { ...states, quick, done, open: rows.size - done, all: rows.size }, folders: [...folders].sort(), groups });
@@ -128,6 +128,15 @@ function arrange(fixed) {
   list.order = [...head, ...rest.map((row) => row.id)];
 }
 
+/** Puts what has arrived in its place, but never behind the cursor nor, once work has begun, on screen. */
+export function rearrange() {
+  const cursor = list.order.indexOf(list.open);
+  const hasBegun = list.isTouched || (state.isGrid && server.isLoaded);
+  arrange(1 + (hasBegun ? Math.max(cursor, list.last) : state.isGrid ? -1 : cursor));
+  if (!list.order.includes(list.open)) list.open = nextToReview() ?? null;
+  hold();
+}
+
 /** Only the person's own action sorts what is on screen, or behind the cursor. */
 export function sortAgain() {
   arrange(0);
@@ -149,7 +158,7 @@ export async function filter(changes) {
     if (!reply) return say("");
     found = new Map(reply.ids.map((id, place) => [id, place]));
     state.message = `Best fit first, of the ${number(reply.searched)} that Cutline has looked at.`;
-  } else found = null;
+  } else if (found) [found, state.message] = [null, ""];
   sortAgain();
 }
 
@@ -177,7 +186,7 @@ export async function poll() {
   const at = Math.max(list.order.indexOf(list.open), 0);
   const wanted = new Set([...(state.isGrid ? [] : list.order.slice(at, at + AHEAD + 1)), ...list.order.slice(list.first, list.last + 1).slice(0, 100)]);
   const query = new URLSearchParams({ run: server.run, since, wanted: [...wanted].join() });
-  const reply = await call("GET", `/api/pictures/changes?${query}`).catch(() => null);
+  const reply = await call("GET", `/api/pictures/changes?${query}`).catch((error) => void (error instanceof Offline || complain(error)));
   try {
     if (reply) take(reply);
   } finally {
@@ -204,14 +213,7 @@ function take(reply) {
     pictures.push({ id, gone: true });
     unconfirmed.delete(id);
   }
-  if (absorb(pictures)) {
-    const cursor = list.order.indexOf(list.open);
-    const isSettled = list.isTouched || (state.isGrid && server.isLoaded);
-    arrange(1 + (isSettled ? Math.max(cursor, list.last) : state.isGrid ? -1 : cursor));
-    if (!list.order.includes(list.open)) list.open = null;
-    list.open ??= nextToReview() ?? null;
-    hold();
-  }
+  if (absorb(pictures)) rearrange();
   if (!server.isLoaded && !reply.more) loaded();
   server.isLoaded ||= !reply.more;
   if (reply.problem && reply.problem !== problem) complain(`The sidecar is saved, but ${reply.problem}. Rescan tries again.`);

@@ -8,7 +8,7 @@ import { draw, focusStage, html, percent, sentence, state } from "./ui.js";
 import * as work from "./work.js";
 
 const STATES = { doubtful: "Doubtful", ready: "Confident", waiting: "Captioning…", failed: "Failed", accepted: "Accepted", saved: "Saved" };
-const [ROW_REM, TILE_REM, TILE_WIDTH_REM] = [6.6, 19, 15];
+const [ROW_REM, TILE_REM, TILE_WIDTH_REM] = [7, 20, 15];
 export let columns = 1;
 let anchor = null; // where a range selected with Shift begins
 

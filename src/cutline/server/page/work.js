@@ -9,18 +9,21 @@ const UNDO_STEPS = 200;
 const PART = 50; // pictures in one request
 
 const wordsOf = (text) => folded(text).match(/[\p{L}\p{N}]+/gu) ?? [];
-export const says = (text, phrase) => ` ${wordsOf(text).join(" ")} `.includes(` ${wordsOf(phrase).join(" ")} `);
+const says = (text, phrase) => ` ${wordsOf(text).join(" ")} `.includes(` ${wordsOf(phrase).join(" ")} `);
 
 /** Cutline's keywords go with the words that were corrected; after a rewrite, all that it does not say. */
-function keywordsAfter({ keywords, drafted }, from, caption) {
+export function keywordsAfter({ keywords, drafted, caption: proposed }, caption) {
+  const from = proposed ?? "";
   const [old, now] = [wordsOf(from).filter((word) => word.length > 2), new Set(wordsOf(caption))];
   const isRewritten = 2 * old.filter((word) => now.has(word)).length <= old.length;
   const goes = (word) => drafted.includes(word) && !says(caption, word) && (isRewritten || says(from, word));
   return caption === from ? keywords : keywords.filter((word) => !goes(word));
 }
 
-export const withKeywords = (keywords, text) => text.split(",").map((word) => word.trim()).reduce(
-  (kept, word) => (word && !kept.some((other) => other.toLowerCase() === word.toLowerCase()) ? [...kept, word] : kept), keywords);
+export const isSame = (word, other) => word.toLowerCase() === other.toLowerCase();
+/** The very same list if it has them all. */
+export const union = (keywords, more) => more.reduce((kept, word) => (kept.some((other) => isSame(word, other)) ? kept : [...kept, word]), keywords);
+export const withKeywords = (keywords, typed) => union(keywords, typed.split(",").map((word) => word.trim()).filter(Boolean));
 
 /** What the editor shows, which is what a save writes. */
 export function shown(id) {
@@ -29,7 +32,7 @@ export function shown(id) {
   const keywordsAreFixed = Boolean(server.write === "xmp" || row.dropped || row.keywords_written);
   return {
     caption,
-    keywords: edit.keywords ?? keywordsAfter(row, edit.from ?? row.caption ?? "", caption),
+    keywords: edit.keywords ?? keywordsAfter(row, caption),
     newKeyword: edit.newKeyword ?? "",
     words: edit.words ?? row.words,
     keywordsAreFixed,
@@ -70,8 +73,7 @@ function remember(step) {
 
 function edited(id, changes) {
   const [row, { sending, ...edit }] = [seen(id), edits.get(id)];
-  const origin = { name: row.name, folder: server.folder, from: row.caption ?? "", version: shown(id).version };
-  return { ...edit, ...origin, from: edit.from ?? origin.from, ...changes };
+  return { ...edit, name: row.name, folder: server.folder, version: shown(id).version, ...changes };
 }
 
 /** One undoable change to the open picture. A run of typing is one step. */
@@ -120,7 +122,7 @@ export function save(others = []) {
   if (fields.saveWords && !(row.words_written && fields.words === row.words)) change.words = fields.words;
   const copies = others.map(seen).map(({ id, version, keywords, drafted }) => ({
     id, version, how: "accepted", caption: change.caption,
-    keywords: change.keywords && withKeywords(keywords.filter((word) => !drafted.includes(word)), change.keywords.join()),
+    keywords: change.keywords && union(keywords.filter((word) => !drafted.includes(word)), change.keywords),
   }));
   const saveId = newId();
   remember({ label: `the save of ${row.name}${others.length ? ` and ${number(others.length)} more` : ""}`, id, edit: edits.get(id), saveId });
@@ -148,7 +150,7 @@ export function undo() {
     const { name, folder, typed } = edits.get(id);
     edits.put(id, earlier.name || typed ? { name, folder, ...earlier, typed: earlier.typed ?? typed } : null);
   }
-  if (saveId) enqueue({ saveId, label, ids: id ? [id] : [], isBulk: !id });
+  if (saveId) enqueue({ saveId, label, ids: id ? [id] : [] });
   state.message = saveId ? `Undoing ${label}…` : `Undid ${label}.`;
   pictures.open(rows.has(id) ? id : list.open);
 }
@@ -170,8 +172,8 @@ async function drain() {
     }
     if (job.changes && !done.length) steps.splice(0, Infinity, ...steps.filter((step) => step.saveId !== job.saveId));
     state.message = report(job, done);
-    if (job.isBulk && state.isGrid && !list.selected.size) pictures.sortAgain();
-    else draw();
+    if (!job.changes) pictures.rearrange(); // what was put back may have left the list
+    draw();
   }
   pictures.poll();
 }
@@ -182,18 +184,22 @@ async function run({ saveId, changes, ids }, done) {
     const reply = await persistently(part ? "PUT" : "DELETE", `/api/pictures/saves/${saveId}`, part && { changes: part });
     const failures = reply.failures ?? Object.fromEntries((part?.map((change) => change.id) ?? ids).map((id) => [id, reply.message]));
     pictures.accept(reply.pictures ?? []);
-    for (const { id, version } of reply.pictures ?? []) { // later changes build on this one
-      for (const job of queue.slice(1)) for (const change of job.changes ?? []) if (change.id === id) change.version = version;
-      const edit = edits.get(id);
-      if (edit.sending?.saveId === saveId) edits.put(id, null);
-      else if (edit.name) edits.put(id, { ...edit, version, sending: edit.sending && { ...edit.sending, change: { ...edit.sending.change, version } } });
-    }
+    for (const row of reply.pictures ?? []) confirm(saveId, row);
     for (const id in failures) if (edits.get(id).sending?.saveId === saveId) edits.put(id, { ...edits.get(id), sending: undefined });
     const problems = Object.entries(failures).map(([id, why]) => `${rows.get(id)?.name ?? edits.get(id).name ?? "A picture"} was not ${part ? "saved" : "put back"}. ${sentence(why)}`);
     if (problems.length || reply.message) complain(...(problems.length ? problems : [reply]));
     done.push(...(reply.pictures ?? []));
     if (changes?.length > PART) say(`Saved ${number(done.length)} of ${number(changes.length)}…`);
   }
+}
+
+/** Whatever was typed or queued for the picture meanwhile builds on the version just written. */
+function confirm(saveId, { id, version }) {
+  const edit = edits.get(id);
+  const later = [...queue.slice(1).flatMap((job) => job.changes ?? []), edit.sending?.change];
+  for (const change of later) if (change?.id === id) change.version = version;
+  if (edit.sending?.saveId === saveId) edits.put(id, null);
+  else if (edit.name) edits.put(id, { ...edit, version });
 }
 
 /** The reply or the refusal. A save that is sent twice is done once, so waiting out the server is safe. */

@@ -44,6 +44,9 @@ class Collection:
         self._listing = LastingListing()
         self._scanner, self._scans = ThreadPoolExecutor(1), list[Future[None]]()
         self._is_stopping = False
+        self.listed = threading.Event()  # once the folder's pictures are known by name
+        if not folder:
+            self.listed.set()
         self._uploads: tempfile.TemporaryDirectory[str] | None = None
 
     def items(self) -> list[Item]:
@@ -92,7 +95,8 @@ class Collection:
         if item.is_dropped:
             return item
         with self.files:
-            item = self._items.get(item.id, item)
+            if (item := self._items.get(item.id, item)).is_gone:
+                return item
             before = item.version, item.file_error
             try:
                 status = self.checked_path(item).stat()
@@ -152,7 +156,9 @@ class Collection:
 
     def _scan(self, folder: Path, found: Callable[[Sequence[Item]], None]) -> None:
         try:
-            for step in batches(self._list(folder), _SCAN_STEP):
+            listed = self._list(folder)
+            self.listed.set()
+            for step in batches(listed, _SCAN_STEP):
                 if self._is_stopping:
                     return
                 items = [self.read(item) for item in step]
@@ -163,6 +169,7 @@ class Collection:
                 found(items)
         except Exception:
             log.exception("Scanning %s failed", folder)
+            self.listed.set()
 
     def _list(self, folder: Path) -> list[Item]:
         """Names alone, so that the page fills at once."""

@@ -105,7 +105,7 @@ class Drafter:
             new = [i for i in self._collection.items() if i.fields and not i.proposal]
             new.sort(key=lambda item: item.fields is not None and item.fields.by_person)
             due = list(islice(filter(self._wants_quick, new), _QUICK_BATCH))
-        self._draft(self._quick, [self._collection.read(item) for item in dict.fromkeys(due)])
+        self._draft(self._quick, due)
         for writer in self._workers[1:]:
             writer.wake()
         return bool(due)
@@ -119,11 +119,11 @@ class Drafter:
                 return False
             rest = (item for item in items if item.proposal and not item.proposal.is_final)
             due = list(islice(filter(self._wants_final, rest), _WRITER_BATCH))
-        self._draft(self._final, list(dict.fromkeys(due)))
+        self._draft(self._final, due)
         return bool(due)
 
     def _draft(self, engine: Engine, items: Sequence[Item]) -> None:
-        items = [item for item in items if not item.file_error]
+        items = [i for i in map(self._collection.read, dict.fromkeys(items)) if not i.file_error]
         revision, futures = self._revision(), engine.submit([item.source for item in items])
         for item, future in zip(items, futures, strict=True):
             future.exception()  # waits, outside the lock

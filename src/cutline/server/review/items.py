@@ -130,6 +130,10 @@ class Item:
         return "doubtful" if self.proposal.needs_review else "ready"
 
     @property
+    def is_done(self) -> bool:
+        return self.state in ("saved", "accepted")
+
+    @property
     def version(self) -> str | None:
         """Changes with the picture and its sidecars. A save names the one that it replaces."""
         return self.fields and fingerprint(ascii((self.stamp, self.fields, self.marks.accepted)))
@@ -148,7 +152,7 @@ class Item:
         """Those to show, and those of them that are Cutline's."""
         held, proposal = self.fields or Fields(), self.proposal
         is_chosen = self.marks.keywords and self.marks.keywords == list_fingerprint(held.keywords)
-        if is_chosen or not proposal or self.state in ("saved", "accepted"):
+        if is_chosen or not proposal or self.is_done:
             approved = (word for word in held.keywords if fingerprint(word) in self.marks.drafted)
             return held.keywords, tuple(dict.fromkeys([*held.drafted, *approved]))
         theirs = [word for word in held.keywords if word not in held.drafted]
@@ -160,7 +164,7 @@ class Item:
         if self.is_gone:
             return {"id": self.id, "gone": True}
         held, state, (keywords, drafted) = self.fields or Fields(), self.state, self.keywords()
-        is_settled = state in ("saved", "accepted") or self._is_marked(self.marks.edited)
+        is_settled = self.is_done or self._is_marked(self.marks.edited)
         shown = None if is_settled else self.proposal
         row = {
             "id": self.id,

@@ -53,6 +53,12 @@ def routes(review: Review) -> APIRouter:
     decoders = asyncio.Semaphore(2)  # a large picture takes hundreds of megabytes
     small_jpeg = lru_cache(1024)(lambda path, _stamp: _jpeg(path, _SMALL_PX))
 
+    last_given: dict[str, str | None] = {}  # versions, for callers that send none with a save
+
+    def given(item: Item) -> dict[str, Any]:
+        last_given[item.id] = item.version
+        return item.to_dict()
+
     def is_working() -> bool:
         return collection.is_scanning or saves.is_learning or drafter.is_working
 
@@ -74,15 +80,15 @@ def routes(review: Review) -> APIRouter:
         saved: bool = False, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
     ) -> dict[str, Any]:
         """The pictures to review, doubtful ones first; or those that are done."""
-        listed = (i for i in collection.items() if (i.state in ("saved", "accepted")) == saved)
-        drafter.prefer(heapq.nsmallest(limit, listed, key=_place))
-        working, items = is_working(), collection.items()
+        was_working, items = is_working(), collection.items()
         counts = Counter(item.state for item in items)
-        listed = (i for i in items if (i.state in ("saved", "accepted")) == saved)
+        head = heapq.nsmallest(limit, (i for i in items if i.is_done == saved), key=_place)
+        rows = list(map(given, head))
+        drafter.prefer(head)
         return {
-            "pictures": [item.to_dict() for item in heapq.nsmallest(limit, listed, key=_place)],
+            "pictures": rows,
             "counts": {state: counts[state] for state in STATES},
-            "working": working,
+            "working": was_working or is_working(),
             "folder": collection.folder and str(collection.folder),
         }
 
@@ -100,7 +106,8 @@ def routes(review: Review) -> APIRouter:
         wanted: Annotated[str, Query(description="Ids to caption first, between commas.")] = "",
     ) -> Response:
         """The pictures that changed since the last call: at first, and after a restart, all."""
-        drafter.prefer([*filter(None, map(collection.get, wanted.split(",")))])
+        in_view = filter(None, map(collection.get, wanted.split(",")))
+        drafter.prefer([item if item.stamp else collection.read(item) for item in in_view])
         saves.follow_library(list(collection.dropped.values()))
         is_new, working, scanning = run != collection.run, is_working(), collection.is_scanning
         items, last, more = collection.changes(0 if is_new else since, _ROWS)
@@ -126,6 +133,7 @@ def routes(review: Review) -> APIRouter:
     @router.put("/saves/{save_id}")
     def save_changes(save_id: str, save: Save) -> dict[str, Any]:
         """Write sidecars; the library follows. The parts of one `save_id` are undone together."""
+        collection.listed.wait()  # a page may send what it kept as soon as the server is back
         by_id = {change.id: change for change in save.changes}
 
         def write(id: str) -> dict[str, Any]:
@@ -146,7 +154,7 @@ def routes(review: Review) -> APIRouter:
         caption = caption_of(item := collection.read(collection[id]))
         evidence, store = caption.evidence, review.library.store
         keys = [near.key for near in evidence.neighbours] if evidence.library == "own" else []
-        return item.to_dict() | {
+        return given(item) | {
             "saved": item.fields.caption.split("\n")
             if item.fields and item.fields.by_person
             else [],
@@ -174,31 +182,32 @@ def routes(review: Review) -> APIRouter:
         return Response(jpeg, media_type="image/jpeg")
 
     @router.post("/{id}/rerank")
-    def rerank(id: str, given: Weights) -> dict[str, Any]:
+    def rerank(id: str, asked: Weights) -> dict[str, Any]:
         """The same candidates under other weights. Nothing is saved."""
-        return caption_of(collection[id]).evidence.reranked(given.weights).to_dict()
+        return caption_of(collection[id]).evidence.reranked(asked.weights).to_dict()
 
     @router.put("/{id}/caption")
     def save(id: str, approved: Approved) -> dict[str, Any]:
         """Write the sidecar and teach the library. `changed` lists similar pictures recaptioned."""
         item, text, save_id = collection[id], one_line(approved.caption), secrets.token_hex()
         item = item if item.fields else collection.read(item)
+        version = last_given.get(id) or item.version
         held = item.fields.caption.split("\n") if item.fields else []
         captions = [text, *held] if text in held else [text]  # choosing one of several loses none
-        change = Change(id=id, version=item.version, caption="\n".join(captions))
+        change = Change(id=id, version=version, caption="\n".join(captions))
         if collection.write == "xmp":  # unseen here, so only those that the caption bears out
             is_ours = caption_of(item).text == text
             keywords, drafted = item.keywords()
             change.keywords = [w for w in keywords if is_ours or w not in drafted or says(text, w)]
         changed = recaptioned(item, lambda: saves.save(save_id, change, wait=True))
-        return item.to_dict() | {"sidecars": saves.steps(save_id)[0].files, "changed": changed}
+        return given(item) | {"sidecars": saves.steps(save_id)[0].files, "changed": changed}
 
     @router.post("/{id}/undo")
     def undo(id: str) -> dict[str, Any]:
         """Put back the sidecar and the example as they were before this picture's last save."""
         saves.undo(saves.last_of(item := collection[id]), id)
         changed = recaptioned(item, saves.flush)
-        return item.to_dict() | {"changed": changed}
+        return given(item) | {"changed": changed}
 
     return router
 
@@ -222,5 +231,5 @@ def _jpeg(path: Path, side_px: int) -> bytes:
 
 
 def _place(item: Item) -> tuple[int, float]:
-    is_open = item.proposal and item.state in ("doubtful", "ready")
-    return STATES.index(item.state), item.proposal.confidence if item.proposal and is_open else 0
+    sure = item.proposal.confidence if item.proposal and not item.is_done else 0
+    return STATES.index(item.state), sure

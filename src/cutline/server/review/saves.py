@@ -60,7 +60,7 @@ class Saves:
         self._collection, self._teacher, self._drafter = collection, teacher, drafter
         self._saves: dict[str, dict[str, Step]] = {}  # by the save's id and the picture's
         self._learner = ThreadPoolExecutor(1)
-        self._last_job: Future[Any] = self._learner.submit(int)
+        self._last_job: Future[Any] = self._learner.submit(lambda: None)
         self._submitting = threading.Lock()
         self.problem: str | None = None  # why the library did not follow
 
@@ -77,7 +77,7 @@ class Saves:
             item = self._collection.read(self._collection[change.id])
             if item.fields is None:
                 raise FormatError(item.file_error)
-            if change.version != item.version:
+            if change.version != item.version and not _is_made(change, item.fields):
                 raise Refusal(409, f"{item.name} or its caption was changed elsewhere")
             step = self._write(item, item.fields, change)
             self._saves.setdefault(save_id, {})[item.id] = step
@@ -205,7 +205,8 @@ class Saves:
             with self._collection.files:
                 if item.marks.unlearnt == fingerprint(caption):
                     item.marks = replace(item.marks, unlearnt="")
-                    item.marks.write(item.id)
+                    if not item.is_dropped:
+                        item.marks.write(item.id)
             return taught
 
         return self._later(item, teach)
@@ -229,3 +230,13 @@ class Saves:
         with self._submitting:
             self._last_job = future = self._learner.submit(run)
         return future
+
+
+def _is_made(change: Change, held: Fields) -> bool:
+    """As when another tab saved the same, or the server stopped before it could reply."""
+    return (
+        held.by_person
+        and change.caption == held.caption
+        and change.words in (None, held.words)
+        and (change.keywords is None or set(change.keywords) == set(held.keywords))
+    )
