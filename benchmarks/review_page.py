@@ -22,16 +22,20 @@ from cutline.formats import Report, find_images
 SAVES, PRESSES = 20, 50
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
 # Milliseconds from the next key to the frames that show the next picture, and the written sidecar.
-TIME_A_SAVE = """() => { window.timed = new Promise((resolve) => addEventListener("keydown", (key) => {
-    const name = document.getElementById("name").textContent, times = [];
-    const frame = () => {
-        const now = performance.now() - key.timeStamp;
-        if (document.getElementById("name").textContent !== name) times[0] ??= now;
-        if (document.getElementById("message").textContent.startsWith("Saved")) resolve([times[0], now]);
-        else requestAnimationFrame(frame);
-    };
-    requestAnimationFrame(frame);
-}, {once: true, capture: true})); }"""
+TIME_A_SAVE = """() => {
+    const text = (id) => document.getElementById(id).textContent;
+    const name = text("name");
+    window.timed = (async () => {
+        const key = await new Promise((got) => addEventListener("keydown", got, {once: true}));
+        for (let moved, now = 0; now < 60000; ) {
+            await new Promise(requestAnimationFrame);
+            now = performance.now() - key.timeStamp;
+            if (text("name") !== name) moved ??= now;
+            if (moved && text("message").startsWith("Saved")) return [moved, now];
+        }
+        throw new Error(`Not saved: ${text("message")}`);
+    })();
+}"""
 TIME_SCROLLING = """async () => {
     const tiles = document.getElementById("tiles"), times = [];
     for (let frame = 0, last; frame <= 120; frame++) {
@@ -67,7 +71,7 @@ def spread(times):
     return f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
 
 
-def measure(page, url, folder):
+def measure(page, url, folder, count):
     yield "First screen, as the server starts", f"{first_screen_s(page, url):.2f} s"
     needed = SAVES + PRESSES
     queue = f"{url}/api/pictures?limit=1"
@@ -77,6 +81,7 @@ def measure(page, url, folder):
         page.wait_for_timeout(2000)
     yield "First screen, while captioning", f"{first_screen_s(page, f'{url}/?again'):.2f} s"
 
+    expect(page.locator("#progress")).to_contain_text(f"of {count:,} done")
     page.get_by_label("Sort").select_option("name")
     page.locator("#stage").focus()
     times = []
@@ -122,6 +127,6 @@ if __name__ == "__main__":
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         with started([folder, *options], scratch) as (_, port):
             print(f"| {given.count:,} pictures, {os.cpu_count()} cores | |\n|---|---|")
-            for what, result in measure(page, f"http://127.0.0.1:{port}", folder):
+            for what, result in measure(page, f"http://127.0.0.1:{port}", folder, given.count):
                 print(f"| {what} | {result} |", flush=True)
             page.close()

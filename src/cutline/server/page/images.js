@@ -38,5 +38,5 @@ class Lazy extends Component {
 /** Another source is another element, so no caption ever stands beside the last picture. */
 export const image = (src, props) => html`<${Lazy} key=${server.run + src} src=${src} ...${props} />`;
 export const imageOf = ({ id, stamp = "" }, size, props) => image(`/api/pictures/${id}/image?${size ? `${size}=true&` : ""}v=${stamp}`, props);
-export const thumbnail = (row) => html`<span class="thumb">${row.version && row.state !== "failed" && imageOf(row, "small")}</span>`;
+export const thumbnail = (row) => html`<span class="thumb">${row.state !== "failed" && imageOf(row, "small")}</span>`;
 export const exampleThumbnail = (example) => example?.has_picture && html`<span class="thumb">${image(`/api/examples/${example.id}/thumbnail`)}</span>`;

@@ -191,7 +191,7 @@ export async function poll() {
     if (reply) take(reply);
   } finally {
     isPolling = false;
-    timer = setTimeout(poll, isDue || reply?.more ? 0 : document.hidden ? 10000 : reply?.working ? 400 : 1500);
+    timer = setTimeout(poll, isDue || reply?.more ? 0 : document.hidden ? 10000 : !reply?.working ? 1500 : rows.size ? 400 : 100);
   }
 }
 

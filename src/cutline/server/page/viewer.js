@@ -49,8 +49,8 @@ export class Viewer extends Component {
     viewer = this;
     const isZoomed = this.scale > 1.01;
     const images = [
-      next?.version && imageOf(next, "", { hidden: true, isUrgent: true }),
-      row.version && imageOf(row, "", { alt: `The picture under review, ${row.name}`, isUrgent: true }),
+      next && imageOf(next, "", { hidden: true, isUrgent: true }),
+      imageOf(row, "", { alt: `The picture under review, ${row.name}`, isUrgent: true }),
       isZoomed && imageOf(row, "full", { isUrgent: true }),
     ];
     return html`<div class="viewer">

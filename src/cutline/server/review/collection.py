@@ -2,10 +2,12 @@
 
 import os
 import secrets
+import stat
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
@@ -99,8 +101,7 @@ class Collection:
                 return item
             before = item.version, item.file_error
             try:
-                status = self.checked_path(item).stat()
-                stamp = f"{status.st_size:x}-{status.st_mtime_ns:x}"
+                stamp = _stamp(self.checked_path(item).stat())
                 if item.stamp not in ("", stamp):
                     item = self._put(Item(item.key, item.name, item.path))
                 item.stamp = stamp
@@ -174,16 +175,20 @@ class Collection:
     def _list(self, folder: Path) -> list[Item]:
         """Names alone, so that the page fills at once."""
         listed, real_path = dict[str, Item](), cache(os.path.realpath)
-        inside = os.path.join(folder, "")  # noqa: PTH118
+        inside = str(folder).rstrip(os.sep) + os.sep
         for path in find_images([folder], Report()):
-            parent, name = os.path.split(path)
-            is_link = path.is_symlink()
-            real = real_path(path) if is_link else os.path.join(real_path(parent), name)  # noqa: PTH118
             if self._is_stopping:
                 return []
+            parent, _, name = str(path).rpartition(os.sep)  # strings, as `Path.resolve` is slow
+            real, stamp = real_path(parent) + os.sep + name, ""
+            with suppress(OSError):  # `read` will say why
+                if stat.S_ISLNK((status := path.lstat()).st_mode):
+                    real = real_path(path)
+                else:
+                    stamp = _stamp(status)
             if real.startswith(inside):
                 shown = one_line(str(path).removeprefix(inside).replace(os.sep, "/"))
-                item = Item(storable(real), shown, path)
+                item = Item(storable(real), shown, path, stamp=stamp)
                 listed[item.id] = self._items.get(item.id) or self._put(item)
         for item in self.items():
             if not (item.is_dropped or item.id in listed):
@@ -221,3 +226,7 @@ class Collection:
         for beside in (*alike, *takeout.files(path, listing)):
             if beside.is_symlink() and not self._is_inside(beside):
                 raise FormatError(f"{beside.name} links to a file outside the folder")
+
+
+def _stamp(status: os.stat_result) -> str:
+    return f"{status.st_size:x}-{status.st_mtime_ns:x}"

@@ -28,7 +28,7 @@ from cutline.server.review.reasons import reasons
 from cutline.server.review.saves import Change
 from cutline.server.uploads import RAW_BODY, picture_in
 
-_ROWS = 2_000  # in one reply, so that the first come soon
+_ROWS, _HEAD = 2_000, 100  # in one reply, so that the first come soon
 _FOUND = 200
 _SMALL_PX, _LARGE_PX, _FULL_PX = 400, 1600, 8192
 
@@ -106,11 +106,12 @@ def routes(review: Review) -> APIRouter:
         wanted: Annotated[str, Query(description="Ids to caption first, between commas.")] = "",
     ) -> Response:
         """The pictures that changed since the last call: at first, and after a restart, all."""
-        in_view = filter(None, map(collection.get, wanted.split(",")))
-        drafter.prefer([item if item.stamp else collection.read(item) for item in in_view])
+        drafter.prefer([*filter(None, map(collection.get, wanted.split(",")))])
         saves.follow_library(list(collection.dropped.values()))
         is_new, working, scanning = run != collection.run, is_working(), collection.is_scanning
         items, last, more = collection.changes(0 if is_new else since, _ROWS)
+        if is_new and more:  # the head of the queue may have changed last, but is wanted first
+            items += heapq.nsmallest(_HEAD, collection.items(), key=_place)
         folder = collection.folder and str(collection.folder)
         server = {"folder": folder, "write": collection.write, "suffixes": sorted(IMAGE_SUFFIXES)}
         return Json(
