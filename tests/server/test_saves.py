@@ -77,6 +77,13 @@ def test_a_persons_caption_stays_theirs_through_changes_in_bulk(serve, inbox, li
     assert len(library) == 24
 
 
+def test_a_description_keeps_its_paragraphs(serve, inbox, library):
+    client, text = serve(inbox, "xmp"), "A box.\n\nIt was Nan's."
+    client.change(client.settled()["box.png"], caption=text)
+    assert client.settled(saved=True)["box.png"]["caption"] == text
+    assert library.store.select("source = 'review'")[0].captions == ("A box. It was Nan's.",)
+
+
 def test_changes_come_once_and_all_again_after_a_restart(serve, inbox):
     client = serve(inbox)
     box = client.settled()["box.png"]

@@ -139,10 +139,9 @@ def _exactly(
     for field, separator in _TREES.items():
         paths = sidecars.gathered(blocks, field)
         dropped[field] = tuple(path for path in paths if path.split(separator)[-1] in gone)
-    left = [
-        {field: tuple(t for t in block.get(field, ()) if t not in lost)
-         for field, lost in dropped.items()}
+    left: list[xmp.Values] = [
+        {f: tuple(t for t in block.get(f, ()) if t not in lost) for f, lost in dropped.items()}
         for block in blocks
-    ]  # fmt: skip
+    ]
     lists, _ = revised(left, keywords, reviewed=True)
     return {**lists, xmp.ADDED: tuple(word for word in keywords if word in drafted)}, dropped

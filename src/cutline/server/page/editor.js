@@ -47,9 +47,15 @@ const isTodo = (id) => ["doubtful", "ready"].includes(rows.get(id).state) && !ed
 let burst = []; // as last drawn, so that a key saves the ones that were on screen
 
 export const takeAlternative = (place) => alternatives()[place] && work.edit({ caption: alternatives()[place] });
-export const takeNewer = () => newer() && work.takeNewest();
 export const dropPhrase = () => doubts()?.without && work.edit({ caption: doubts().without });
 export const copyCaption = () => copy(work.shown(list.open).caption);
+
+export function takeNewer() {
+  if (!newer()) return;
+  pictures.refresh(list.open);
+  work.edit({ caption: undefined }); // keywords and words that were edited stay
+}
+
 export function saveBurst() {
   const chosen = burst.filter((id) => !leftOut.has(id));
   if (chosen.length) work.save(chosen);

@@ -136,7 +136,8 @@ class Item:
     @property
     def version(self) -> str | None:
         """Changes with the picture and its sidecars. A save names the one that it replaces."""
-        return self.fields and fingerprint(ascii((self.stamp, self.fields, self.marks.accepted)))
+        held = self.stamp, self.fields, self.marks.accepted
+        return fingerprint(ascii(held)) if self.fields else None
 
     @property
     def is_unlearnt(self) -> bool:

@@ -29,13 +29,15 @@ class Change(BaseModel):
     id: str
     version: str | None = Field(description="The picture's, as it was shown.")
     how: Literal["reviewed", "accepted", "edited"] = Field(
-        "reviewed",
+        default="reviewed",
         description="reviewed: a person's words, which are learnt. accepted: done, but still "
         "marked as a draft. edited: whoever wrote the caption, and whether it is done, stay.",
     )
     caption: str | None = None
-    keywords: list[Annotated[str, Field(max_length=200)]] | None = Field(None, max_length=1000)
-    words: str | None = Field(None, max_length=MAX_CAPTION_CHARS)
+    keywords: list[Annotated[str, Field(max_length=200)]] | None = Field(
+        default=None, max_length=1000
+    )
+    words: str | None = Field(default=None, max_length=MAX_CAPTION_CHARS)
 
 
 @dataclass(eq=False)
@@ -152,9 +154,13 @@ class Saves:
         step, marks, now = Step(item, held, item.marks), item.marks, held
         caption = keywords = None
         if change.caption is not None:
-            checked(change.caption)
-            said = filter(None, map(one_line, lines(change.caption)))
-            caption = ("\n" if reviewed else " ").join(dict.fromkeys(said))
+            caption = checked(change.caption)
+            if reviewed and self._has_one_caption(item):  # its line breaks are a person's
+                caption = change.caption.strip()
+            elif reviewed:
+                caption = "\n".join(
+                    dict.fromkeys(filter(None, map(one_line, lines(change.caption))))
+                )
             now = replace(now, caption=caption, by_person=reviewed)
             marks = replace(marks, accepted="", edited="", unlearnt="")
             if mark := self._mark_for(item, change.how):
@@ -177,6 +183,10 @@ class Saves:
             step.taught = self._teach(item, caption)
         return step
 
+    def _has_one_caption(self, item: Item) -> bool:
+        """XMP has one description; elsewhere each line is a caption."""
+        return self._collection.write == "xmp" and not item.is_dropped
+
     def _mark_for(self, item: Item, how: str) -> str | None:
         """Which of `Marks` a new caption gets."""
         if how != "edited":
@@ -197,8 +207,7 @@ class Saves:
         return item
 
     def _teach(self, item: Item, caption: str) -> Future[Taught]:
-        is_one = self._collection.write == "xmp" and not item.is_dropped
-        captions = [one_line(caption)] if is_one else caption.split("\n")
+        captions = [one_line(caption)] if self._has_one_caption(item) else caption.split("\n")
 
         def teach() -> Taught:
             taught = self._teacher.teach(item.key, self._collection.checked_path(item), captions)
