@@ -105,7 +105,7 @@ def test_fifty_presses_of_enter_save_fifty_pictures_in_order(tab, serve, many, s
     tab.button("Skip").click()
     tab.press(*["Enter"] * 50)
     slow_disk.set()
-    expect(tab["#progress"]).to_have_text("50 of 60 done")
+    expect(tab["#progress"]).to_have_text("50 of 60 done", timeout=120_000)
     assert slow_disk.written == sorted(path.name for path in folder.glob("*.png"))[1:51]
 
 

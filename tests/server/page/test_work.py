@@ -176,7 +176,7 @@ def test_the_picture_is_large_and_zooms_and_the_caption_is_copied(tab, serve, in
     expect(tab["#words"]).to_have_value(tab["#caption"].input_value())
 
 
-def test_the_end_of_the_queue_and_the_export_say_what_is_true(tab, serve, inbox):
+def test_the_end_of_the_queue_and_the_export_say_what_is_true(tab, serve, inbox, browser):
     (inbox / "broken.jpg").write_text("words")
     tab.visit(serve(inbox))
     tab.press("?")
@@ -188,6 +188,8 @@ def test_the_end_of_the_queue_and_the_export_say_what_is_true(tab, serve, inbox)
     tab.button("Close").click()
     tab.press("Enter", "Enter", "Enter")
     expect(tab["#rest"]).to_contain_text("Almost done3 of 4 pictures done.1 failed")
+    if browser.browser_type.name != "chromium":
+        return  # Playwright is not told of this download, which would land in the user's folder
     tab.button("Export").click()
     with tab.expect_download() as download:
         tab.button("CSV").click()
