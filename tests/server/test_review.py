@@ -74,7 +74,7 @@ def test_undo_restores_the_earlier_example(serve, inbox, library, moved):
     box, ball = client.settled(saved=True)["box.png"], client.settled()["ball-1.png"]
 
     client.save(box, earlier[1])  # accepting one of a person's captions loses none
-    assert files(folder) == on_disk
+    assert (folder / "box.txt").read_text().splitlines() == [earlier[1], earlier[0]]
     client.save(box, "A blue chest.")
     now = examples(library)[str(folder / "box.png")][0]
     assert (now.captions, now.group, len(library)) == (("A blue chest.",), "roll 7", 25)
@@ -90,7 +90,7 @@ def test_work_done_elsewhere_is_never_overwritten(serve, inbox):
     client = serve(inbox)
     box, sidecar = client.settled()["box.png"], inbox / "box.txt"
     sidecar.write_text("Typed in another program.")
-    assert client.save(box, CORRECTED).status_code == 409
+    assert [client.save(box, CORRECTED).status_code for _ in range(2)] == [409, 409]
     assert client.get(f"/api/pictures/{box['id']}").json()["saved"] == [sidecar.read_text()]
     assert client.save(box, CORRECTED).status_code == 200
     sidecar.write_text("Typed again.")
