@@ -78,6 +78,8 @@ def caption(
     from cutline.captioner import Captioner
     from cutline.formats import ReadOptions, WriteOptions
     from cutline.formats.delivery import Delivery, Destination
+    from cutline.methods.quoting import UNREAD
+    from cutline.reading import is_installed
 
     writing = None
     if write:
@@ -112,24 +114,33 @@ def caption(
     delivery = Delivery(paths, destination, say, ReadOptions(images, split), protected=[folder])
 
     piped = None if sys.stdout.isatty() else sys.stdout.buffer  # the bar takes over sys.stdout
+    unread: list[Path] = []
     with progress_bar() as progress:
 
         def drafts(wanted: list[Path]) -> Iterator["Draft"]:
             progress("Captioning", 0, len(wanted))
             results = caption_all(wanted) if wanted else ()
             for done, (image, result) in enumerate(zip(wanted, results, strict=True), 1):
-                yield _draft(image, result, delivery.output.form if explain else None)
+                if not isinstance(result, ImageError) and UNREAD in result.evidence.notes:
+                    unread.append(image)
+                yield _draft(image, result, delivery.output.form, explain)
                 progress("Captioning", done, len(wanted))
 
         # Captions from a library that has changed since, as by `forget`, are not resumed.
         revision = captioner.library.store.db.get("revision")
-        for text in delivery.run(drafts, repr((folder, revision, method, settings, explain, form))):
+        job = folder, revision, method, settings, explain, form, is_installed()
+        for text in delivery.run(drafts, repr(job)):
             if piped:
                 piped.write(text.encode(errors="surrogateescape"))
                 piped.flush()
             else:
                 sys.stdout.write(text.encode(errors="backslashreplace").decode())
     _summarise(delivery)
+    if unread:
+        say(
+            f"{counted(len(unread), 'picture')} may hold text. To read and quote it, "
+            'run in Cutline\'s folder: pip install ".[ocr]"'
+        )
     raise typer.Exit(1 if delivery.tally.failures else 0)
 
 
@@ -139,20 +150,23 @@ def _redirected() -> Path | None:
     return path if path.is_file() else None
 
 
-def _draft(image: Path, result: "Caption | ImageError", explain_in: str | None) -> "Draft":
+def _draft(image: Path, result: "Caption | ImageError", form: str, explain: bool) -> "Draft":
     from cutline.formats import Draft
 
     if isinstance(result, ImageError):
         return Draft(image, error=str(result))
     evidence: Any = None
-    if explain_in == "jsonl":
+    if explain and form == "jsonl":
         evidence = result.evidence.to_dict()
-    elif explain_in == "text":
+    elif explain and form == "text":
         evidence = explanation(result)
-    elif explain_in:  # the form has no room for it
+    elif explain:  # the form has no room for it
         say(f"{image}\n{explanation(result)}")
     confidence, flagged = float(result.confidence), bool(result.needs_review)
-    return Draft(image, result.text, confidence, flagged, result.keywords, evidence)
+    words = (
+        result.words if form == "jsonl" else ""
+    )  # they may be private, and the journal is a file
+    return Draft(image, result.text, confidence, flagged, result.keywords, evidence, words=words)
 
 
 def _summarise(delivery: "Delivery") -> None:

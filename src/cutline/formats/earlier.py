@@ -16,7 +16,7 @@ from cutline.formats.sets import holds_only_drafts
 from cutline.formats.tables import from_cell
 
 Row = dict[str, Any]
-_FIELDS = {*CSV_HEADER, "evidence", "file_name", "text", "id", "image_id", "ID", "Caption"}
+_FIELDS = {*CSV_HEADER, "words", "evidence", "file_name", "text", "id", "image_id", "ID", "Caption"}
 
 
 def is_untouched(path: Path) -> bool:
@@ -87,6 +87,7 @@ def _draft(image: Path, row: Row) -> Draft:
         keywords.split(", ") if isinstance(keywords, str) else keywords,
         row.get("evidence"),
         picture=row.get(provenance.PICTURE_COLUMN) or "",
+        words=row.get("words") or "",
     )
 
 

@@ -35,6 +35,7 @@ class Draft:
     evidence: Any = None  # plain values for `jsonl`, or lines for `text`
     error: str | None = None
     picture: str = ""  # the image's fingerprint
+    words: str = ""  # the text read in the image, for `jsonl`
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ def _jsonl(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
                 "confidence": round(draft.confidence, 4),
                 "needs_review": draft.needs_review,
                 "keywords": list(draft.keywords),
+                **({"words": draft.words} if draft.words else {}),
                 **_table_marks(draft),
                 **({} if draft.evidence is None else {"evidence": draft.evidence}),
             }

@@ -1,6 +1,7 @@
 """Propose, judge, decide: the one flow that every method runs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from cutline.methods import trust
 from cutline.methods.keywords import keywords
 from cutline.methods.polish import sayable
 from cutline.methods.query import Batch, Query
+from cutline.methods.quoting import with_words
 from cutline.methods.registry import CRITERIA, Method, Pipeline
 from cutline.methods.results import (
     Candidate,
@@ -20,6 +22,7 @@ from cutline.methods.results import (
     weight_vector,
 )
 from cutline.methods.settings import Settings
+from cutline.reading import require_engine
 from cutline.store.examples import short_name
 
 _SUGGESTING = 3  # how many of the leading candidates offer what was left out of them
@@ -36,12 +39,20 @@ def check(method: Method | Pipeline, settings: Settings) -> None:
         raise CutlineError(
             f"{method.name} cannot write detailed captions; use auto, without --fast"
         )
+    if settings.read_text == "always":
+        require_engine()
     if settings.weights is not None:
         weight_vector(np.zeros((1, len(method.criteria))), method.criteria, settings.weights)
 
 
 def caption_batch(batch: Batch, method: Method | Pipeline) -> list[Caption]:
-    """A caption for each picture. `fast` hands those unlike the library to the starter."""
+    """A caption for each picture. Text is read only afterwards, so it cannot steer the method."""
+    unread = replace(batch, settings=replace(batch.settings, read_text="never"))
+    return with_words(batch, _chosen(unread, method), may_quote=method.uses_starter)
+
+
+def _chosen(batch: Batch, method: Method | Pipeline) -> list[Caption]:
+    """`fast` hands pictures that are unlike the library's to the starter."""
     if isinstance(method, Pipeline):
         return method.caption_batch(batch)
     queries = batch.queries()

@@ -94,6 +94,8 @@ class Settings:
         zero_suits = """alternatives review_below radius missing_penalty surplus_penalty
             isia_threshold forecast_pull"""
         check_numbers(self, zero_suits.split())
+        if self.read_text not in ("auto", "always", "never"):
+            raise CutlineError(f"read_text is {self.read_text!r}; choose auto, always or never")
         for name in ("require", "ban"):
             given = getattr(self, name)
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))

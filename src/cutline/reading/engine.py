@@ -3,7 +3,9 @@
 import functools
 import importlib.util
 import math
+import re
 import threading
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,18 +15,17 @@ from PIL import Image
 
 from cutline.errors import CutlineError, require
 from cutline.formats import ImageInput, load_image
-from cutline.reading.page import Line, Page
+from cutline.reading.outlines import red_outlines
+from cutline.reading.page import Box, Line, Page
 
 # Named, because RapidOCR downloads any model that it is left to find.
-_MODELS = {
-    "Det": "PP-OCRv6_det_small.onnx",
-    "Cls": "ch_ppocr_mobile_v2.0_cls_mobile.onnx",
-    "Rec": "PP-OCRv6_rec_small.onnx",
-}
-_MOST_PIXELS = 1_500_000  # an A4 page at 125 dots an inch
+_MODELS = {"Det": "PP-OCRv6_det_small.onnx", "Rec": "PP-OCRv6_rec_small.onnx"}
+PAGE_PIXELS = 1_500_000  # an A4 page at 125 dots an inch
+SIGN_PIXELS = 400_000  # enough for large letters, and time goes by the pixel
 _FEWEST_PIXELS = 200_000  # a smaller picture is enlarged, at most twofold
 _LONGEST_SIDE_PX = 8_000
 _MARGIN_PX = 16  # the detector misses letters that touch an edge
+_UPRIGHT = 0.9  # a line read with less confidence is also tried upside down
 _running = threading.Lock()  # the engine has one inference request, which uses every core
 
 
@@ -38,31 +39,47 @@ def require_engine() -> ModuleType:
     return require("rapidocr", "ocr", "Reading text")
 
 
-def read(image: ImageInput) -> Page:
+def read(image: ImageInput, most_pixels: int = PAGE_PIXELS) -> Page:
     """Thread-safe. Raises `ImageError` if the picture cannot be decoded."""
-    fitted = _fitted(load_image(image, math.isqrt(_MOST_PIXELS)))
+    fitted = _fitted(load_image(image, math.isqrt(most_pixels)), most_pixels)
     margins = (_MARGIN_PX, _MARGIN_PX), (_MARGIN_PX, _MARGIN_PX), (0, 0)
     pixels = np.pad(np.asarray(fitted)[..., ::-1], margins, "edge")  # BGR
     with _running:
-        found = _engine()(pixels)
-    if not getattr(found, "txts", None):
-        return Page((), *fitted.size)
-    lines = map(_line, found.txts, found.scores, np.asarray(found.boxes) - _MARGIN_PX)
-    return Page(tuple(lines), *fitted.size)
+        lines = tuple(_lines(pixels))
+    return Page(lines, *fitted.size, red_outlines(fitted))
 
 
-def _fitted(image: Image.Image) -> Image.Image:
+def _fitted(image: Image.Image, most_pixels: int) -> Image.Image:
     pixels = image.width * image.height
-    scale = math.sqrt(min(max(pixels, _FEWEST_PIXELS), _MOST_PIXELS) / pixels)
+    scale = math.sqrt(min(max(pixels, _FEWEST_PIXELS), most_pixels) / pixels)
     scale = min(scale, 2, _LONGEST_SIDE_PX / max(image.size))
     size = math.ceil(image.width * scale), math.ceil(image.height * scale)
     return image.resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
 
 
-def _line(text: str, confidence: float, corners: np.ndarray) -> Line:
-    sides = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
-    box = *corners.min(0).tolist(), *corners.max(0).tolist()
-    return Line(" ".join(text.split()), float(confidence), *box, float(sides.min()))
+def _lines(pixels: np.ndarray) -> Iterator[Line]:
+    boxes = _engine()(pixels, use_rec=False).boxes
+    if boxes is None:
+        return
+    for corners, crop in zip(boxes, _engine().crop_text_regions(pixels, boxes), strict=True):
+        score, text, chances = _recognise(crop)
+        along, down = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1).tolist()
+        vertical = down >= 1.5 * along  # RapidOCR turns such a crop, as for a book's spine
+        # RapidOCR's own classifier of direction turns good lines too: "8000" into "0008".
+        if vertical or (score < _UPRIGHT and along > 2 * down):
+            score, text, chances = max((score, text, chances), _recognise(crop[::-1, ::-1]))
+        inside = corners - _MARGIN_PX
+        box = Box(*inside.min(0).tolist(), *inside.max(0).tolist())
+        length, thickness = (down, along) if vertical else (along, down)
+        yield Line(text, score, chances, box, length, thickness, vertical)
+
+
+def _recognise(crop: np.ndarray) -> tuple[float, str, tuple[float, ...]]:
+    """The mean probability of the characters, the text, and each word's lowest probability."""
+    found = _engine().recognize_txt([np.ascontiguousarray(crop)])
+    text, chances = found.txts[0], found.word_results[0].confs
+    lowest = tuple(min(chances[slice(*word.span())]) for word in re.finditer(r"\S+", text))
+    return float(found.scores[0]), " ".join(text.split()), lowest
 
 
 @functools.cache
@@ -70,6 +87,8 @@ def _engine() -> Any:
     rapidocr = require_engine()
     settings: dict[str, Any] = {
         "Global.log_level": "critical",
+        "Global.use_cls": False,
+        "Global.return_word_box": True,  # which brings each character's probability
         "Global.use_preprocess_img": False,
         "Global.use_vertical_padding": False,
         "Det.limit_type": "max",

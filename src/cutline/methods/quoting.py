@@ -1,0 +1,108 @@
+"""After a method has chosen its caption: read the picture's text, and quote what identifies it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cutline import reading
+from cutline.encoders import Picture
+from cutline.encoders.hub import SIGLIP2
+from cutline.errors import ImageError
+from cutline.methods.polish import obeys, says_any
+from cutline.methods.query import Batch
+from cutline.methods.results import Caption
+from cutline.methods.settings import Settings
+from cutline.models.language import Language
+from cutline.reading import Page, wording
+from cutline.reading.engine import PAGE_PIXELS, SIGN_PIXELS
+from cutline.reading.kinds import Kind, holds_print, kind_of
+from cutline.reading.secrets import secret_lines
+from cutline.text.sentences import sentences
+from cutline.text.style import Style
+
+UNREAD = "This picture may hold text, which the `ocr` extra would read."
+# The share of quoting captions that were true, among those whose letters were read with certainty.
+_QUOTED_TRULY = 0.9
+_SURE_KIND = 0.7  # with nothing to quote, such a kind still overrules a caption that missed it
+
+
+def with_words(batch: Batch, captions: Sequence[Caption], may_quote: bool) -> list[Caption]:
+    """A method that may not quote has its pictures read only on request."""
+    mode = batch.settings.read_text
+    if mode == "never" or (mode == "auto" and not may_quote):
+        return list(captions)
+    return [
+        _with_words(batch, picture, caption, may_quote and _is_ours(caption, batch))
+        for picture, caption in zip(batch.pictures, captions, strict=True)
+    ]
+
+
+def _with_words(batch: Batch, picture: Picture, caption: Caption, may_quote: bool) -> Caption:
+    is_known, always = batch.view.encoder == SIGLIP2, batch.settings.read_text == "always"
+    if picture.source is None or not (always or (is_known and reading.holds_text(picture.vector))):
+        return caption
+    page = Page((), 1, 1)
+    if reading.is_installed():
+        pixels = PAGE_PIXELS if always or holds_print(picture.vector) else SIGN_PIXELS
+        try:
+            page = reading.read(picture.source, pixels)
+        except ImageError as error:  # it has changed or gone since it was encoded
+            caption = _noted(caption, f"Its text could not be read: {error}.")
+    else:
+        caption = _noted(caption, UNREAD)
+
+    # The encoder reads too, and the tagger may take a password for a subject.
+    secrets = "\n".join(line.text for line in secret_lines(page.lines))
+    keywords = tuple(word for word in caption.keywords if not says_any(secrets, [word]))
+    caption = replace(caption, words=page.text, keywords=keywords)
+    if not may_quote:
+        return caption
+    kind = kind_of(picture.vector) if is_known else None
+    choices = _rewritten(caption, kind, page, batch.settings)
+    return next((choice for choice in choices if obeys(choice.text, batch.settings)), caption)
+
+
+def _is_ours(caption: Caption, batch: Batch) -> bool:
+    """Not a library's answer, nor in a house style, which would change a quotation's letters."""
+    if caption.evidence.library != "starter" or caption.evidence.candidates[0].origin == "pixels":
+        return False
+    plain, style = (
+        "A plain sentence.",
+        Style() if batch.view.is_starter else batch.part(Language).style,
+    )
+    return style.apply(plain) == plain
+
+
+def _rewritten(
+    caption: Caption, kind: Kind | None, page: Page, settings: Settings
+) -> Iterator[Caption]:
+    """The best first. Only the first sentence changes."""
+    first, *further = sentences(caption.text)
+
+    def saying(text: str, truth: float, keeps_claims: bool, note: str) -> Caption:
+        confidence = truth * (caption.confidence if keeps_claims else 1)
+        flagged = (keeps_claims and caption.needs_review) or confidence < settings.review_below
+        return replace(
+            _noted(caption, note),
+            text=" ".join([text, *further]),
+            confidence=confidence,
+            needs_review=flagged,
+            alternatives=(caption.text, *caption.alternatives)[: settings.alternatives],
+            word_doubts=(),
+        )
+
+    if kind and not settings.subject:
+        note = "The caption was composed from the kind of picture and the text read in it."
+        for said in wording.composed(kind, page):
+            truth = kind.probability * said.confidence * _QUOTED_TRULY
+            yield saying(said.text, truth, bool(further), note)
+        if kind.probability >= _SURE_KIND and not kind.is_named_in(first):
+            note = f"The picture is surely a {kind.name}, which the method's caption missed."
+            yield saying(f"{wording.named(kind)}.", kind.probability, bool(further), note)
+    for said in wording.extended(first, page):
+        note = "Text read in the picture was added to the method's caption."
+        yield saying(said.text, said.confidence * _QUOTED_TRULY, True, note)
+
+
+def _noted(caption: Caption, note: str) -> Caption:
+    evidence = caption.evidence
+    return replace(caption, evidence=replace(evidence, notes=(*evidence.notes, note)))

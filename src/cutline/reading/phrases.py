@@ -1,0 +1,220 @@
+"""Join a page's lines into phrases, and keep those that are fit to quote."""
+
+import functools
+import math
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from statistics import median
+
+from PIL import ImageFont
+
+from cutline.reading.page import Box, Line, Page
+from cutline.reading.secrets import is_secret, secret_lines
+from cutline.text.facts.lexicon import TERMS, lexicon
+from cutline.text.stopwords import CONJUNCTIONS, DETERMINERS, PREPOSITIONS
+from cutline.text.words import words
+
+MOST_WORDS, _MOST_CHARACTERS = 15, 100  # more is long text
+_SURE = 0.9  # the least confidence in a quoted word
+LARGE = 1.15  # times the page's usual size of letters
+_SAME_SIZE = 1.25  # lines in one size of type differ by less than this factor
+_UNFINISHED = CONJUNCTIONS | DETERMINERS | PREPOSITIONS | {"&"}
+
+
+@dataclass(frozen=True)
+class Phrase:
+    lines: tuple[Line, ...]
+
+    @functools.cached_property
+    def _words(self) -> list[tuple[str, float]]:
+        """With their confidences, and without the icons that were read as letters at either end."""
+        found = [
+            (word, _word_confidence(word, lowest))
+            for line in self.lines
+            for word, lowest in zip(line.text.split(), line.word_confidences, strict=True)
+        ]
+        for end in (0, -1):
+            while found and _is_icon(*found[end]):
+                found.pop(end)
+        return found
+
+    @functools.cached_property
+    def text(self) -> str:
+        text = " ".join(word for word, _ in self._words).strip(" :,;*•·|")
+        whole = re.sub(r"\.{2,}$|…$", "", text)  # as after a menu's item
+        return whole if is_known(whole.rpartition(" ")[2]) else text
+
+    @property
+    def confidence(self) -> float:
+        return math.prod(confidence for _, confidence in self._words)
+
+    @property
+    def is_legible(self) -> bool:
+        return all(line.text for line in self.lines) and all(c >= _SURE for _, c in self._words)
+
+    @functools.cached_property
+    def size(self) -> float:
+        return max(map(letter_size, self.lines))
+
+    def prominence(self, usual_size: float) -> float:
+        """Its size over the usual, drawn toward 1 where few letters make that uncertain."""
+        letters = max(len(line.text) for line in self.lines)
+        return (self.size / usual_size) ** (letters / (letters + 3))
+
+    @functools.cached_property
+    def box(self) -> Box:
+        lefts, tops, rights, bottoms = zip(*(line.box for line in self.lines), strict=True)
+        return Box(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @property
+    def vertical(self) -> bool:
+        return self.lines[0].vertical
+
+
+def row_phrases(page: Page) -> list[Phrase]:
+    """Single lines. The detector may break one at a space."""
+    return _quotable(_rows(page, spacing=0), page)
+
+
+def printed_phrases(page: Page) -> list[Phrase]:
+    """Of a screen or a sheet, where a line stands alone unless it plainly runs on."""
+    wraps = functools.partial(_wraps, usual=usual_size(page))
+    return _quotable(_joined(_rows(page, spacing=0), wraps), page)
+
+
+def sign_phrases(page: Page) -> list[Phrase]:
+    """Of a scene, where words that lie together belong together whatever their sizes.
+
+    None is quoted without its beginning, which may be "NO".
+    """
+    blocks = _joined(_rows(page, spacing=1), _is_below)
+    return [p for block in blocks for p in _quotable(_beginnings(block), page)[:1]]
+
+
+def usual_size(page: Page) -> float:
+    return median([letter_size(line) for line in page.lines if len(line.text) > 2] or [page.height])
+
+
+def letter_size(line: Line) -> float:
+    """In pixels. The detector's boxes are loose, so the letters' widths have a say too."""
+    if len(line.text) < 3 or not line.text.isascii():
+        return 0.8 * line.thickness_px
+    by_width = max(line.length_px - line.thickness_px / 3, 1) / _ems(line.text)
+    return min(math.sqrt(0.8 * line.thickness_px * by_width), line.thickness_px)
+
+
+def is_known(text: str) -> bool:
+    """Whether an English dictionary has all its words."""
+    known = lexicon()
+    return all(w in known.common or w in known.names or w in TERMS for w in words(text))
+
+
+@functools.lru_cache(maxsize=4096)
+def _ems(text: str) -> float:
+    return _font().getlength(text) / 100
+
+
+@functools.cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(100)
+
+
+def _word_confidence(word: str, lowest: float) -> float:
+    """A misread letter seldom leaves a word of the dictionary, and the longer it is the less."""
+    letters = sum(map(str.isalpha, word))
+    return 1 - (1 - lowest) / (letters - 1) if letters > 2 and is_known(word) else lowest
+
+
+def _is_icon(word: str, confidence: float) -> bool:
+    if len(word) > 1:
+        return not any(map(str.isalnum, word))
+    return not (word.isascii() and word.isalnum()) or word in "QOXxo" or confidence < _SURE
+
+
+def _quotable(phrases: Iterable[Phrase], page: Page) -> list[Phrase]:
+    secret = secret_lines(page.lines)
+    return [
+        phrase
+        for phrase in phrases
+        if sum(map(str.isalpha, phrase.text)) >= max(2, len(phrase.text) / 2)
+        and len(phrase.text.split()) <= MOST_WORDS
+        and len(phrase.text) <= _MOST_CHARACTERS
+        and not phrase.text.endswith(("..", "…", "-"))
+        and phrase.text.count('"') % 2 == 0
+        and phrase.text.count("(") == phrase.text.count(")")
+        and phrase.is_legible
+        and secret.isdisjoint(phrase.lines)
+        and not is_secret(phrase.text)
+    ]
+
+
+def _joined(parts: Iterable[Phrase], follows: Callable[[Phrase, Phrase], bool]) -> list[Phrase]:
+    """Each part is added to the latest phrase that it follows."""
+    phrases: list[Phrase] = []
+    for part in parts:
+        for at in reversed(range(len(phrases))):
+            if follows(phrases[at], part):
+                phrases[at] = Phrase(phrases[at].lines + part.lines)
+                break
+        else:
+            phrases.append(part)
+    return phrases
+
+
+def _beginnings(block: Phrase) -> list[Phrase]:
+    """The block, then what comes before each change to smaller letters."""
+    sizes = [letter_size(line) for line in block.lines]
+    stops = [at for at in range(1, len(sizes)) if _SAME_SIZE * sizes[at] < min(sizes[:at])]
+    return [block, *(Phrase(block.lines[:stop]) for stop in reversed(stops))]
+
+
+def _rows(page: Page, spacing: float) -> list[Phrase]:
+    """In the page's order. `spacing` is the widest gap inside one, in letter sizes."""
+    lines = sorted(page.lines, key=lambda line: _as_read(line).left)
+    rows = _joined((Phrase((line,)) for line in lines), functools.partial(_is_beside, spacing))
+    places = {line: at for at, line in enumerate(page.lines)}
+    return sorted(rows, key=lambda row: min(places[line] for line in row.lines))
+
+
+def _as_read(line: Line) -> Box:
+    """Its box, turned so that it runs from left to right. Upright labels run upwards."""
+    box = line.box
+    return Box(-box.bottom, box.left, -box.top, box.right) if line.vertical else box
+
+
+def _is_beside(spacing: float, first: Phrase, second: Phrase) -> bool:
+    before, after = _as_read(first.lines[-1]), _as_read(second.lines[0])
+    small, large = sorted((first.size, second.size))
+    return (
+        first.vertical == second.vertical
+        and abs(before.y - after.y) < large / 2
+        and large < 2 * small
+        and -large < after.left - before.right < large * max(spacing, first.vertical / 2)
+        and (spacing > 0 or min(len(first.text), len(second.text)) > 1)
+    )
+
+
+def _is_below(first: Phrase, second: Phrase, spacing: float = 0.8, ratio: float = 2.5) -> bool:
+    last = first.lines[-1]
+    if not first.box.overlaps(second.box) or first.vertical or second.vertical:
+        return False
+    small, large = sorted((letter_size(last), second.size))
+    return (
+        second.box.top - first.box.bottom < spacing * small
+        and second.box.y - last.box.y > small / 2
+        and large < ratio * small
+    )
+
+
+def _wraps(first: Phrase, second: Phrase, usual: float) -> bool:
+    if not _is_below(first, second, spacing=0.4, ratio=_SAME_SIZE):
+        return False
+    if min(abs(first.box.left - second.box.left), abs(first.box.x - second.box.x)) > 2 * first.size:
+        return False
+    is_prose = not first.text.islower() or " " in first.text + second.text  # not a list of names
+    return (
+        first.lines[-1].text.rpartition(" ")[2] in _UNFINISHED
+        or (is_prose and second.lines[0].text.lstrip("& ")[:1].islower())
+        or min(first.prominence(usual), second.prominence(usual)) >= LARGE
+    )

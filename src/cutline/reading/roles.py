@@ -1,0 +1,136 @@
+"""Which phrase is a page's title, an axis's label or a shop's name, by its size and place."""
+
+import re
+import unicodedata
+
+from cutline.reading.page import Page
+from cutline.reading.phrases import LARGE, Phrase, is_known, row_phrases, usual_size
+from cutline.text.stopwords import content_words, word_set
+from cutline.text.words import words
+
+_TOP = 0.25  # of the page's height: where a title begins
+_LABEL_WORDS = 6
+_TOOLBAR = 3  # so many other lines in a phrase's row make it a button or a column's name
+# What any window or any receipt says.
+_COMMONPLACE = word_set(
+    """file edit view help window tools menu home search back next close ok cancel yes alt ctrl abc
+    insert format more new open save settings about sign log"""
+)
+_RECEIPT = re.compile(r"invoice|receipt|welcome|thank|\b(?:cash|copy|bill|tel|tax|date)\b", re.I)
+
+
+def heading(page: Page, phrases: list[Phrase]) -> Phrase | None:
+    """The largest phrase near the top if it stands out, or else a first line that stands alone."""
+    usual = usual_size(page)
+    near = [p for p in _telling(phrases) if _is_near_top(p, page) and _may_head(p)]
+    large = [p for p in near if p.prominence(usual) >= LARGE and _beside(p, page) < _TOOLBAR]
+    if large:
+        return max(large, key=lambda p: p.prominence(usual) * (1 - p.box.top / page.height))
+    return next((phrase for phrase in near if _is_first(phrase, page)), None)
+
+
+def message(page: Page, phrases: list[Phrase]) -> Phrase | None:
+    """Several words in far larger letters than the rest, wherever they lie."""
+    usual = usual_size(page)
+    large = [p for p in _telling(phrases) if " " in p.text and p.prominence(usual) >= LARGE**2]
+    return max(large, key=lambda phrase: phrase.size, default=None)
+
+
+def chart_title(page: Page, phrases: list[Phrase]) -> Phrase | None:
+    """Above all else. One word off to the side heads a legend or an axis."""
+    for phrase in phrases:
+        is_placed = len(phrase.text.split()) > 1 or _is_centred(phrase, page)
+        if is_placed and _is_first(phrase, page) and phrase.box.left < page.width / 2:
+            return phrase
+    return None
+
+
+def axis_labels(page: Page) -> tuple[Phrase | None, Phrase | None]:
+    """Of the upright axis and of the level one. Each lies outside the numbers of its axis."""
+    ticks = [line.box for line in page.lines if re.fullmatch(r"[-−$]?[\d.,]+[%kKM]?", line.text)]
+    if not ticks:
+        return None, None
+    phrases = row_phrases(page)
+    left, bottom = min(box.x for box in ticks), max(box.y for box in ticks)
+    upright = [p for p in phrases if p.vertical and p.box.x < left and p.box.y < bottom]
+    level = [
+        p
+        for p in phrases
+        if p.box.y > bottom and _is_centred(p, page) and not (_beside(p, page) or p.vertical)
+    ]
+    short = [p for p in level if len(p.text.split()) <= _LABEL_WORDS]
+    return min(upright, key=lambda p: p.box.x, default=None), short[-1] if short else None
+
+
+def shop(page: Page, phrases: list[Phrase]) -> Phrase | None:
+    """A receipt's first printed name. Below the first number come addresses and goods."""
+    numbered = [
+        line.box.y
+        for line in page.lines
+        if re.search(r"\d.*\d", line.text) and len(line.text.split()) > 2
+    ]
+    names = [
+        p
+        for p in phrases
+        if p.box.y < min(numbered, default=page.height)
+        and not (p.text.islower() or _RECEIPT.search(p.text))
+    ]
+    return max(names, key=lambda p: p.size * min(len(p.text), 12), default=None)
+
+
+def outlined(page: Page, phrases: list[Phrase]) -> list[Phrase]:
+    """Those that have a red outline to themselves."""
+    inside = ([p for p in phrases if outline.holds(p.box)] for outline in page.outlines)
+    return [found[0] for found in inside if len(found) == 1]
+
+
+def labels(page: Page, phrases: list[Phrase]) -> list[Phrase]:
+    """Short phrases, the most telling first."""
+    usual = usual_size(page)
+
+    def weight(phrase: Phrase) -> float:
+        length = min(len(content_words(phrase.lines[0].text)), 3) ** 0.25
+        language = (1 if is_known(phrase.text) else 0.8) * (1 if _may_head(phrase) else 0.8)
+        height = 1 - phrase.box.top / page.height / 4
+        return phrase.prominence(usual) * length * language * height
+
+    short = [p for p in _telling(phrases) if len(p.text.split()) <= _LABEL_WORDS]
+    return sorted(short, key=weight, reverse=True)
+
+
+def _may_head(phrase: Phrase) -> bool:
+    return not (phrase.vertical or phrase.text[0].islower() or phrase.text[0] == "(")
+
+
+def _telling(phrases: list[Phrase]) -> list[Phrase]:
+    def tells(text: str) -> bool:
+        said = [
+            word
+            for word in words(text)
+            if len(word) > 2 or unicodedata.east_asian_width(word[0]) == "W"
+        ]
+        return 2 * sum(word in _COMMONPLACE for word in said) < len(said)
+
+    return [phrase for phrase in phrases if tells(phrase.text)]
+
+
+def _is_near_top(phrase: Phrase, page: Page) -> bool:
+    return phrase.box.top - page.lines[0].box.top < _TOP * page.height
+
+
+def _is_first(phrase: Phrase, page: Page) -> bool:
+    above = [line for line in page.lines if line.box.y < phrase.box.top and len(line.text) > 1]
+    return not (above or _beside(phrase, page)) and phrase.box.top < _TOP * page.height
+
+
+def _beside(phrase: Phrase, page: Page) -> int:
+    """How many other lines share its row."""
+    return sum(
+        phrase.box.top < line.box.y < phrase.box.bottom and len(line.text) > 2
+        for line in page.lines
+        if line not in phrase.lines
+    )
+
+
+def _is_centred(phrase: Phrase, page: Page) -> bool:
+    return abs(phrase.box.x / page.width - 0.5) < 0.2
