@@ -21,7 +21,7 @@ _PRINT = (
 )
 _SIGN_FROM, _PRINT_FROM = 0.4, 0.3
 _KIND_FROM = 0.45
-_RECEIPT_FROM = 0.6  # a receipt is a document too, and often more surely
+_RECEIPT_FROM = 0.4  # a receipt is a document too, and often more surely
 _VARIETY_LEAD = 0.2  # over the next variety, or else the picture goes by its kind's name
 
 # For each kind, the terms that are its varieties: from what probability, and what to call them.
@@ -30,6 +30,8 @@ _VARIETIES: dict[str, dict[str, tuple[float, str]]] = {
         "terminal": (0.35, "screenshot of a terminal"),
         "code": (0.6, "screenshot of code"),
         "table": (0.8, "screenshot of a table"),
+        "dialog box": (0.6, "screenshot of a dialog box"),
+        "calendar": (0.6, "screenshot of a calendar"),
         "web page": (0.6, "screenshot of a web page"),
         "settings": (0.7, "screenshot of a settings page"),
     },
@@ -41,8 +43,9 @@ _VARIETIES: dict[str, dict[str, tuple[float, str]]] = {
         "box plot": (0.6, "box plot"),
         "area chart": (0.6, "area chart"),
         "heatmap": (0.6, "heat map"),
+        "map": (0.6, "map"),
     },
-    "diagram": {"flowchart": (0.6, "flowchart")},
+    "diagram": {"flowchart": (0.6, "flowchart"), "map": (0.6, "map")},
     "document": {
         "form": (0.5, "printed form"),
         "formula": (0.45, "page of mathematics"),

@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+import string
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import median
@@ -16,9 +17,11 @@ from cutline.text.stopwords import CONJUNCTIONS, DETERMINERS, PREPOSITIONS
 from cutline.text.words import words
 
 MOST_WORDS, _MOST_CHARACTERS = 15, 100  # more is long text
-_SURE = 0.9  # the least confidence in a quoted word
+_SURE_IN_PRINT, _SURE_IN_SCENE = 0.75, 0.9  # the least confidence in a quoted word
 LARGE = 1.15  # times the page's usual size of letters
 _SAME_SIZE = 1.25  # lines in one size of type differ by less than this factor
+# What may stand alone in a text. The others are how crosses, rings and magnifiers are read.
+_CHARACTERS = set(string.ascii_letters + string.digits + "%$€£¥#") - set("OoQXx")
 _UNFINISHED = CONJUNCTIONS | DETERMINERS | PREPOSITIONS | {"&"}
 
 
@@ -41,7 +44,8 @@ class Phrase:
 
     @functools.cached_property
     def text(self) -> str:
-        text = " ".join(word for word, _ in self._words).strip(" :,;*•·|")
+        text = " ".join(word for word, _ in self._words).strip(" :,;*|")
+        text = re.sub(r"^[·•←-⯿]+|[·•←-⯿]+$", "", text)  # icons that touch a word
         whole = re.sub(r"\.{2,}$|…$", "", text)  # as after a menu's item
         return whole if is_known(whole.rpartition(" ")[2]) else text
 
@@ -49,9 +53,8 @@ class Phrase:
     def confidence(self) -> float:
         return math.prod(confidence for _, confidence in self._words)
 
-    @property
-    def is_legible(self) -> bool:
-        return all(line.text for line in self.lines) and all(c >= _SURE for _, c in self._words)
+    def is_legible(self, least: float) -> bool:
+        return all(line.text for line in self.lines) and all(c >= least for _, c in self._words)
 
     @functools.cached_property
     def size(self) -> float:
@@ -74,13 +77,15 @@ class Phrase:
 
 def row_phrases(page: Page) -> list[Phrase]:
     """Single lines. The detector may break one at a space."""
-    return _quotable(_rows(page, spacing=0), page)
+    secret = secret_lines(page.lines)
+    return [row for row in _rows(page, spacing=0) if _is_quotable(row, _SURE_IN_PRINT, secret)]
 
 
 def printed_phrases(page: Page) -> list[Phrase]:
     """Of a screen or a sheet, where a line stands alone unless it plainly runs on."""
     wraps = functools.partial(_wraps, usual=usual_size(page))
-    return _quotable(_joined(_rows(page, spacing=0), wraps), page)
+    blocks, secret = _joined(_rows(page, spacing=0), wraps), secret_lines(page.lines)
+    return [block for block in blocks if _is_quotable(block, _SURE_IN_PRINT, secret)]
 
 
 def sign_phrases(page: Page) -> list[Phrase]:
@@ -88,8 +93,10 @@ def sign_phrases(page: Page) -> list[Phrase]:
 
     None is quoted without its beginning, which may be "NO".
     """
-    blocks = _joined(_rows(page, spacing=1), _is_below)
-    return [p for block in blocks for p in _quotable(_beginnings(block), page)[:1]]
+    found, secret = [], secret_lines(page.lines)
+    for block in _joined(_rows(page, spacing=1), _is_below):
+        found += [p for p in _beginnings(block) if _is_quotable(p, _SURE_IN_SCENE, secret)][:1]
+    return found
 
 
 def usual_size(page: Page) -> float:
@@ -129,24 +136,22 @@ def _word_confidence(word: str, lowest: float) -> float:
 def _is_icon(word: str, confidence: float) -> bool:
     if len(word) > 1:
         return not any(map(str.isalnum, word))
-    return not (word.isascii() and word.isalnum()) or word in "QOXxo" or confidence < _SURE
+    return word not in _CHARACTERS or confidence < _SURE_IN_SCENE
 
 
-def _quotable(phrases: Iterable[Phrase], page: Page) -> list[Phrase]:
-    secret = secret_lines(page.lines)
-    return [
-        phrase
-        for phrase in phrases
-        if sum(map(str.isalpha, phrase.text)) >= max(2, len(phrase.text) / 2)
-        and len(phrase.text.split()) <= MOST_WORDS
-        and len(phrase.text) <= _MOST_CHARACTERS
-        and not phrase.text.endswith(("..", "…", "-"))
-        and phrase.text.count('"') % 2 == 0
-        and phrase.text.count("(") == phrase.text.count(")")
-        and phrase.is_legible
+def _is_quotable(phrase: Phrase, least_confidence: float, secret: set[Line]) -> bool:
+    text = phrase.text
+    return (
+        sum(map(str.isalpha, text)) >= max(2, len(text) / 2)
+        and len(text.split()) <= MOST_WORDS
+        and len(text) <= _MOST_CHARACTERS
+        and not re.search(r"(?:\.\.|…|-)$|_ | _", text)  # cut short, or broken up
+        and text.count('"') % 2 == 0
+        and text.count("(") == text.count(")")
+        and phrase.is_legible(least_confidence)
         and secret.isdisjoint(phrase.lines)
-        and not is_secret(phrase.text)
-    ]
+        and not is_secret(text)
+    )
 
 
 def _joined(parts: Iterable[Phrase], follows: Callable[[Phrase, Phrase], bool]) -> list[Phrase]:
@@ -191,7 +196,7 @@ def _is_beside(spacing: float, first: Phrase, second: Phrase) -> bool:
         and abs(before.y - after.y) < large / 2
         and large < 2 * small
         and -large < after.left - before.right < large * max(spacing, first.vertical / 2)
-        and (spacing > 0 or min(len(first.text), len(second.text)) > 1)
+        and (spacing > 0 or all(sum(map(str.isalpha, p.text)) > 1 for p in (first, second)))
     )
 
 

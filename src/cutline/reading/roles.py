@@ -23,7 +23,13 @@ def heading(page: Page, phrases: list[Phrase]) -> Phrase | None:
     """The largest phrase near the top if it stands out, or else a first line that stands alone."""
     usual = usual_size(page)
     near = [p for p in _telling(phrases) if _is_near_top(p, page) and _may_head(p)]
-    large = [p for p in near if p.prominence(usual) >= LARGE and _beside(p, page) < _TOOLBAR]
+    large = [
+        p
+        for p in near
+        # One word's box may owe its size to an icon.
+        if p.prominence(usual) >= (LARGE if " " in p.text else LARGE**1.5)
+        and _beside(p, page) < _TOOLBAR
+    ]
     if large:
         return max(large, key=lambda p: p.prominence(usual) * (1 - p.box.top / page.height))
     return next((phrase for phrase in near if _is_first(phrase, page)), None)
@@ -111,7 +117,7 @@ def _telling(phrases: list[Phrase]) -> list[Phrase]:
         ]
         return 2 * sum(word in _COMMONPLACE for word in said) < len(said)
 
-    return [phrase for phrase in phrases if tells(phrase.text)]
+    return [phrase for phrase in phrases if len(phrase.text) > 2 and tells(phrase.text)]
 
 
 def _is_near_top(phrase: Phrase, page: Page) -> bool:

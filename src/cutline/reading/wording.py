@@ -123,7 +123,8 @@ def _examples(noun: str, page: Page, phrases: list[Phrase], title: Wording | Non
     best = _distinct(roles.labels(page, phrases), title.text if title else "")
     best = _within_limit(best[: _MOST_LABELS - len(said)], said)
     found = []
-    for count in range(len(best), 1 if title else 0, -1):
+    fewest = 2 if title and best and len(best[0].text.split()) < 3 else 1
+    for count in range(len(best), fewest - 1, -1):
         some = sorted(best[:count], key=phrases.index)
         link = f"with {noun} such as" if count > 1 else "with the text"
         found.append(Wording(f"{link} {_listed(some)}", some))
