@@ -17,7 +17,7 @@ from cutline.text.stopwords import CONJUNCTIONS, DETERMINERS, PREPOSITIONS
 from cutline.text.words import words
 
 MOST_WORDS, _MOST_CHARACTERS = 15, 100  # more is long text
-_SURE_IN_PRINT, _SURE_IN_SCENE = 0.75, 0.9  # the least confidence in a quoted word
+_SURE_IN_PRINT, _SURE_IN_SCENE = 0.85, 0.9  # the least confidence in a quoted word
 LARGE = 1.15  # times the page's usual size of letters
 _SAME_SIZE = 1.25  # lines in one size of type differ by less than this factor
 # What may stand alone in a text. The others are how crosses, rings and magnifiers are read.
@@ -129,8 +129,9 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 def _word_confidence(word: str, lowest: float) -> float:
     """A misread letter seldom leaves a word of the dictionary, and the longer it is the less."""
-    letters = sum(map(str.isalpha, word))
-    return 1 - (1 - lowest) / (letters - 1) if letters > 2 and is_known(word) else lowest
+    bare = word.strip("\"'().,:;!?")
+    is_word = len(bare) > 2 and bare.isalpha() and is_known(bare)
+    return 1 - (1 - lowest) / (len(bare) - 1) if is_word else lowest
 
 
 def _is_icon(word: str, confidence: float) -> bool:

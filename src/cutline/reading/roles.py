@@ -98,7 +98,7 @@ def labels(page: Page, phrases: list[Phrase]) -> list[Phrase]:
         length = min(len(content_words(phrase.lines[0].text)), 3) ** 0.25
         language = (1 if is_known(phrase.text) else 0.8) * (1 if _may_head(phrase) else 0.8)
         height = 1 - phrase.box.top / page.height / 4
-        return phrase.prominence(usual) * length * language * height
+        return phrase.prominence(usual) * length * language * height * phrase.confidence
 
     short = [p for p in _telling(phrases) if len(p.text.split()) <= _LABEL_WORDS]
     return sorted(short, key=weight, reverse=True)
