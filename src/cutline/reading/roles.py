@@ -13,7 +13,7 @@ _LABEL_WORDS = 6
 _TOOLBAR = 3  # so many other lines in a phrase's row make it a button or a column's name
 # What any window or any receipt says.
 _COMMONPLACE = word_set(
-    """file edit view help window tools menu home search back next close ok cancel yes alt ctrl abc
+    """file edit view help window tools menu home search back next close ok cancel yes alt ctrl
     insert format more new open save settings about sign log"""
 )
 _RECEIPT = re.compile(r"invoice|receipt|welcome|thank|\b(?:cash|copy|bill|tel|tax|date)\b", re.I)
@@ -22,17 +22,19 @@ _RECEIPT = re.compile(r"invoice|receipt|welcome|thank|\b(?:cash|copy|bill|tel|ta
 def heading(page: Page, phrases: list[Phrase]) -> Phrase | None:
     """The largest phrase near the top if it stands out, or else a first line that stands alone."""
     usual = usual_size(page)
-    near = [p for p in _telling(phrases) if _is_near_top(p, page) and _may_head(p)]
+    near = [p for p in phrases if _is_near_top(p, page) and _may_head(p) and len(p.text) > 2]
+    telling = _telling(near)
     large = [
         p
         for p in near
         # One word's box may owe its size to an icon.
         if p.prominence(usual) >= (LARGE if " " in p.text else LARGE**1.5)
         and _beside(p, page) < _TOOLBAR
+        and (p in telling or len(p.text.split()) <= 2)  # "Sign in", but not a bar of menus
     ]
     if large:
         return max(large, key=lambda p: p.prominence(usual) * (1 - p.box.top / page.height))
-    return next((phrase for phrase in near if _is_first(phrase, page)), None)
+    return next((phrase for phrase in telling if _is_first(phrase, page)), None)
 
 
 def message(page: Page, phrases: list[Phrase]) -> Phrase | None:
@@ -115,7 +117,7 @@ def _telling(phrases: list[Phrase]) -> list[Phrase]:
             for word in words(text)
             if len(word) > 2 or unicodedata.east_asian_width(word[0]) == "W"
         ]
-        return 2 * sum(word in _COMMONPLACE for word in said) < len(said)
+        return bool(said) and 2 * sum(word in _COMMONPLACE for word in said) <= len(said)
 
     return [phrase for phrase in phrases if len(phrase.text) > 2 and tells(phrase.text)]
 

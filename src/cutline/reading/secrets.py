@@ -22,7 +22,7 @@ _LABEL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _HARMLESS = re.compile(
-    r"""\b(?:
+    r"""(?<![^\s(])(?:
         (?:1[5-9]|20)\d\d(?:\ ?[-–/]\ ?(?:19|20)?\d\d)?s?   # a year, a decade or a span of years
         | \d{1,3}(?:,\d{3}){1,2} | \d{1,3}(?:st|nd|rd|th) | COVID-19
     )\b(?![-\ ]?\d)""",
