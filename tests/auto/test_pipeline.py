@@ -11,7 +11,7 @@ import pytest
 import toy
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from cutline import Captioner, CutlineError, Library, Settings
+from cutline import Captioner, CutlineError, Library, Settings, reading
 from cutline.encoders import Picture
 from cutline.methods.auto import drafting, pipeline
 from cutline.methods.auto.ranker import CRITERIA, Logistic, load_ranker
@@ -74,7 +74,9 @@ def test_it_says_what_is_there_in_one_sentence_that_guesses_nothing(
 
 def test_a_sign_about_dogs_shows_no_dog(captions):
     caption = captions["sign"]
-    assert not {"dog", "dogs"} & {*words(caption.text), *caption.keywords}
+    unquoted = caption.text.replace('"NO DOGS"', "")
+    assert not {"dog", "dogs"} & {*words(unquoted), *caption.keywords}
+    assert (unquoted != caption.text) == reading.is_installed()
 
 
 def test_a_caption_does_not_depend_on_its_batch(images, captions):
@@ -82,7 +84,7 @@ def test_a_caption_does_not_depend_on_its_batch(images, captions):
 
 
 def test_the_evidence_holds_the_decision(captions):
-    for caption in captions.values():
+    for caption in (caption for caption in captions.values() if not caption.words):
         evidence = caption.evidence
         best = evidence.candidates[0]
         assert tuple(evidence.weights) == CRITERIA and evidence.weighting == "fitted"

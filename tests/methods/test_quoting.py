@@ -105,12 +105,18 @@ def test_the_settings_still_hold(seen, settings, expected):
 
 
 @pytest.mark.parametrize(
-    "case", [{"library": "own"}, {"style": Style("lower", "")}, {"style": Style(prefix="Shop: ")}]
+    ("library", "style"),
+    [("own", Style()), ("starter", Style("lower", "")), ("starter", Style(prefix="Shop: "))],
 )
-def test_a_librarys_answer_and_style_are_left_but_the_words_are_read(seen, case):
-    caption = after(**case)
-    assert (caption.text, caption.confidence, caption.words) == (WRITTEN, 0.5, WINDOW.text)
-    assert caption.word_doubts and after(style=Style()).text == FULL
+def test_a_librarys_answer_and_style_are_left_but_the_words_are_read(seen, library, style):
+    caption = after(text := style.apply(WRITTEN), library=library, style=style)
+    assert (caption.text, caption.confidence, caption.words) == (text, 0.5, WINDOW.text)
+    assert caption.word_doubts
+
+
+@pytest.mark.parametrize("style", [Style(), Style("lower", "")])
+def test_a_style_that_left_no_mark_on_the_caption_does_not_count(seen, style):
+    assert after(style=style).text == FULL
 
 
 def test_only_what_seems_to_hold_text_is_read_unless_asked(seen):

@@ -57,10 +57,15 @@ def test_a_legends_name_is_no_title():
     assert "titled" not in said("chart", line("Station", 700, 5), *AXES)[0]
 
 
-def test_a_receipt_is_told_by_its_shop():
-    texts = "TAX INVOICE", "CORNER BAKERY", "12 Mill Road, Unit 4", "SOURDOUGH LOAF LARGE"
-    lines = [line(text, 100, 40 * n) for n, text in enumerate(texts)]
-    assert said("receipt", *lines) == ['A receipt from "CORNER BAKERY".']
+def test_a_receipt_is_told_by_its_shop_or_not_at_all():
+    def receipt(shop, confidence=1.0):
+        top = line("Team Lunch", 100, 0, 40), line("TAX INVOICE", 100, 80)
+        rest = line("Mill Road", 100, 160), line("SOURDOUGH LOAF LARGE", 100, 200)
+        return said("receipt", *top, line(shop, 100, 120, confidence=confidence), *rest)
+
+    assert receipt("CORNER BAKERY") == ['A receipt from "CORNER BAKERY".']
+    assert receipt("CORNER BAKERY (139386-X)") == ['A receipt from "CORNER BAKERY".']
+    assert receipt("C0RNFR BAKFRY", 0.5) == []
 
 
 def test_no_part_of_a_paragraph_is_quoted():

@@ -17,7 +17,6 @@ from cutline.reading.engine import PAGE_PIXELS, SIGN_PIXELS
 from cutline.reading.kinds import Kind, holds_print, kind_of
 from cutline.reading.secrets import secret_lines
 from cutline.text.sentences import sentences
-from cutline.text.style import Style
 
 UNREAD = "This picture may hold text, which the `ocr` extra would read."
 # The share of quoting captions that were true, among those whose letters were read with certainty.
@@ -65,11 +64,10 @@ def _is_ours(caption: Caption, batch: Batch) -> bool:
     """Not a library's answer, nor in a house style, which would change a quotation's letters."""
     if caption.evidence.library != "starter" or caption.evidence.candidates[0].origin == "pixels":
         return False
-    plain, style = (
-        "A plain sentence.",
-        Style() if batch.view.is_starter else batch.part(Language).style,
-    )
-    return style.apply(plain) == plain
+    if batch.view.is_starter:
+        return True
+    style, plain = batch.part(Language).style, "A plain sentence."
+    return style.apply(plain) == plain or style.apply(caption.text) != caption.text
 
 
 def _rewritten(
@@ -98,7 +96,7 @@ def _rewritten(
         if kind.probability >= _SURE_KIND and not kind.is_named_in(first):
             note = f"The picture is surely a {kind.name}, which the method's caption missed."
             yield saying(f"{wording.named(kind)}.", kind.probability, bool(further), note)
-    for said in wording.extended(first, page):
+    for said in wording.extended(first, page, kind):
         note = "Text read in the picture was added to the method's caption."
         yield saying(said.text, said.confidence * _QUOTED_TRULY, True, note)
 

@@ -26,6 +26,8 @@ _FEWEST_PIXELS = 200_000  # a smaller picture is enlarged, at most twofold
 _LONGEST_SIDE_PX = 8_000
 _MARGIN_PX = 16  # the detector misses letters that touch an edge
 _UPRIGHT = 0.9  # a line read with less confidence is also tried upside down
+_LINE_PX = 48  # the height at which the recogniser reads
+_WIDTH_STEP = 1.15
 _running = threading.Lock()  # the engine has one inference request, which uses every core
 
 
@@ -76,10 +78,18 @@ def _lines(pixels: np.ndarray) -> Iterator[Line]:
 
 def _recognise(crop: np.ndarray) -> tuple[float, str, tuple[float, ...]]:
     """The mean probability of the characters, the text, and each word's lowest probability."""
-    found = _engine().recognize_txt([np.ascontiguousarray(crop)])
+    found = _engine().recognize_txt([_standard(crop)])
     text, chances = found.txts[0], found.word_results[0].confs
     lowest = tuple(min(chances[slice(*word.span())]) for word in re.finditer(r"\S+", text))
     return float(found.scores[0]), " ".join(text.split()), lowest
+
+
+def _standard(crop: np.ndarray) -> np.ndarray:
+    """Stretched to one of a few widths, because OpenVINO keeps megabytes for each that it meets."""
+    height, width = crop.shape[:2]
+    steps = max(math.ceil(math.log(width / height, _WIDTH_STEP)), 0)
+    size = round(_LINE_PX * _WIDTH_STEP**steps), _LINE_PX
+    return np.asarray(Image.fromarray(crop).resize(size, Image.Resampling.BILINEAR))
 
 
 @functools.cache
@@ -95,7 +105,7 @@ def _engine() -> Any:
         "Det.limit_side_len": 2 * _LONGEST_SIDE_PX,
         # One line at a time and unpadded: padding costs as much as letters do.
         "Rec.rec_batch_num": 1,
-        "Rec.rec_img_shape": [3, 48, 48],
+        "Rec.rec_img_shape": [3, _LINE_PX, _LINE_PX],
         "EngineConfig.openvino.enable_cpu_pinning": False,
     }
     for stage, name in _MODELS.items():

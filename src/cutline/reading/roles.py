@@ -2,14 +2,26 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
-from cutline.reading.page import Page
-from cutline.reading.phrases import LARGE, Phrase, is_known, row_phrases, usual_size
+from cutline.reading.page import Line, Page
+from cutline.reading.phrases import (
+    LARGE,
+    Phrase,
+    is_known,
+    letter_size,
+    printed_phrases,
+    row_phrases,
+    usual_size,
+)
 from cutline.text.stopwords import content_words, word_set
 from cutline.text.words import words
 
 _TOP = 0.25  # of the page's height: where a title begins
 _LABEL_WORDS = 6
+_LETTERHEAD = 4  # lines of a receipt
+_HANDWRITTEN = 1.9  # times the usual size: a note written above a receipt's print
+_PROMINENT = 0.04  # letters of a scene, as a share of its shorter side
 _TOOLBAR = 3  # so many other lines in a phrase's row make it a button or a column's name
 # What any window or any receipt says.
 _COMMONPLACE = word_set(
@@ -70,20 +82,27 @@ def axis_labels(page: Page) -> tuple[Phrase | None, Phrase | None]:
     return min(upright, key=lambda p: p.box.x, default=None), short[-1] if short else None
 
 
-def shop(page: Page, phrases: list[Phrase]) -> Phrase | None:
-    """A receipt's first printed name. Below the first number come addresses and goods."""
-    numbered = [
-        line.box.y
-        for line in page.lines
-        if re.search(r"\d.*\d", line.text) and len(line.text.split()) > 2
-    ]
-    names = [
-        p
-        for p in phrases
-        if p.box.y < min(numbered, default=page.height)
-        and not (p.text.islower() or _RECEIPT.search(p.text))
-    ]
-    return max(names, key=lambda p: p.size * min(len(p.text), 12), default=None)
+def shop(page: Page) -> Phrase | None:
+    """A receipt's first printed name. If that is illegible there is none: next comes an address."""
+    page = replace(page, lines=tuple(map(_without_registration, page.lines)))
+    largest = _HANDWRITTEN * usual_size(page)
+    for line in page.lines[:_LETTERHEAD]:
+        is_print = letter_size(line) < largest and not line.text.islower()
+        if is_print and sum(map(str.isalpha, line.text)) > 2 and not _RECEIPT.search(line.text):
+            return next((p for p in printed_phrases(page) if line is p.lines[0]), None)
+    return None
+
+
+def _without_registration(line: Line) -> Line:
+    """A company's number may follow its name in brackets."""
+    text = re.sub(r" ?\([^()]*\d{4}[^()]*\)$", "", line.text)
+    return replace(line, text=text, word_confidences=line.word_confidences[: len(text.split())])
+
+
+def prominent(page: Page, phrases: list[Phrase]) -> list[Phrase]:
+    """A scene's large phrases, those that take up most of it first."""
+    large = [p for p in phrases if p.size >= _PROMINENT * min(page.width, page.height)]
+    return sorted(large, key=lambda p: p.size * len(p.text) ** 0.5, reverse=True)
 
 
 def outlined(page: Page, phrases: list[Phrase]) -> list[Phrase]:

@@ -10,7 +10,7 @@ _LABEL = re.compile(
     r"""\b(?:
         pass\ ?(?:word|phrase|code|key)s? | pass$ | passwd | pwd? | pin | secrets? | tokens?
         | wi-?fi | wlan | wpa\d? | otp | 2fa | cv[vc] | iban | ssn | credentials?
-        | mnemonic | user\ ?name
+        | mnemonic | user\ ?(?:name|id)
         | (?:api|access|activation|backup|door|gate|licen[cs]e|network|private|product|recovery
             |security|seed|verification|voucher)\ ?(?:key|code|phrase|word)s?
         | (?:account|acct|card|member|passport|policy|routing|serial)\ ?(?:number|no|id)

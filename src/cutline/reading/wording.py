@@ -12,7 +12,6 @@ from cutline.reading.phrases import MOST_WORDS, Phrase, printed_phrases, sign_ph
 from cutline.text.words import words
 
 _MOST_LABELS = 3
-_PROMINENT = 0.04  # letters of a scene, as a share of its shorter side
 _BEARER = re.compile(
     r"(?<!stop )\b(sign|banner|billboard|plaque|poster|notice|logo)\b"
     r"(?! (?:an?|the|post|pole|board|language|of|for)\b|['-])"
@@ -28,6 +27,9 @@ class Wording(NamedTuple):
     def confidence(self) -> float:
         """That its quotations were read exactly."""
         return math.prod(phrase.confidence for phrase in self.quoted)
+
+
+Parts = tuple[Wording | None, list[Wording]]  # the title, and choices of what may follow it
 
 
 def named(kind: Kind) -> str:
@@ -47,11 +49,13 @@ def composed(kind: Kind, page: Page) -> Iterator[Wording]:
         yield from (Wording(_closed(f"{named(kind)} {part.text}"), part.quoted) for part in more)
 
 
-def extended(sentence: str, page: Page) -> Iterator[Wording]:
-    """The sentence with a scene's most prominent words, unless it says them already."""
-    least = _PROMINENT * min(page.width, page.height)
-    prominent = [p for p in sign_phrases(page) if p.size >= least]
-    prominent.sort(key=lambda p: -p.size * len(p.text) ** 0.5)
+def extended(sentence: str, page: Page, kind: Kind | None = None) -> Iterator[Wording]:
+    """The sentence with a title or a scene's most prominent words, unless it says them already."""
+    if kind:
+        title, _ = _PARTS[kind.name](page, printed_phrases(page))
+        prominent = list(title.quoted) if title else []
+    else:
+        prominent = roles.prominent(page, sign_phrases(page))
     news = _distinct(prominent, sentence)
     chosen = _within_limit([p for p in news[:2] if 2 * p.size > news[0].size])
     bearer = _BEARER.search(sentence)
@@ -63,9 +67,6 @@ def extended(sentence: str, page: Page) -> Iterator[Wording]:
         else:
             noun = "word" if count == 1 and " " not in some[0].text else "words"
             yield Wording(_closed(f"{sentence.rstrip('.')}, with the {noun} {_listed(some)}"), some)
-
-
-Parts = tuple[Wording | None, list[Wording]]  # the title, and choices of what may follow it
 
 
 def _screenshot(page: Page, phrases: list[Phrase]) -> Parts:
@@ -102,7 +103,7 @@ def _chart(page: Page, phrases: list[Phrase]) -> Parts:
 
 
 def _receipt(page: Page, phrases: list[Phrase]) -> Parts:
-    return _part("from", roles.shop(page, phrases)), []
+    return _part("from", roles.shop(page)), []
 
 
 _PARTS = {
