@@ -15,10 +15,10 @@ _LABEL = re.compile(
             |security|seed|verification|voucher)\ ?(?:key|code|phrase|word)s?
         | (?:account|acct|card|member|passport|policy|routing|serial)\ ?(?:number|no|id)
         | \w*passwort | kennwort | contrase[nñ]a | clave | mot\ de\ passe | senha | wachtwoord
-        | l[oö]senord | has[lł]o | пароль
+        | l[oö]senord | has[lł]o
     )\b
     | \b(?:key|code|pass|login|account|combination)\b(?=\ ?[:=\#] | \ is\b | \ \d)
-    | 密[码碼] | 口令 | パスワード | 暗証番号 | 비밀번호""",
+    | 密[码碼] | 口令 | パスワード | 暗証番号""",
     re.IGNORECASE | re.VERBOSE,
 )
 _HARMLESS = re.compile(

@@ -116,7 +116,7 @@ _PARTS = {
 
 
 def _part(link: str, phrase: Phrase | None) -> Wording | None:
-    return phrase and Wording(f"{link} {_listed([phrase])}", [phrase])
+    return Wording(f"{link} {_listed([phrase])}", [phrase]) if phrase else None
 
 
 def _examples(noun: str, page: Page, phrases: list[Phrase], title: Wording | None) -> list[Wording]:
