@@ -17,6 +17,7 @@ from cutline.errors import CutlineError, ImageError
 from cutline.formats import ImageInput
 from cutline.library import Library, StrPath
 from cutline.methods import Batch, Caption, Settings, caption_batch, check, find_method
+from cutline.methods.registry import Pipeline
 from cutline.store.starter import starter_for
 
 _BATCH = 32
@@ -35,7 +36,7 @@ class Captioner:
         self.library, self.method = library, find_method(method)
         self.settings = settings or Settings()
         check(self.method, self.settings)
-        self._rehearsed = False
+        self._rehearsed = isinstance(self.method, Pipeline)  # a bare vector would not reach it
 
     @classmethod
     def load(

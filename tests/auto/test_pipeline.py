@@ -95,6 +95,13 @@ def test_the_evidence_holds_the_decision(captions):
         json.dumps(evidence.to_dict())
 
 
+def test_each_word_has_its_doubt_and_a_false_one_the_most(captions, scorer):
+    for caption in (captions["temple"], captions["flower"]):
+        assert len(caption.word_doubts) == len(caption.text.split())
+    [scored] = scorer("flower").score([text := "A purple dahlia blooms among leaves."])
+    assert max(zip(scored.word_doubts, text.split(), strict=True))[1] == "purple"
+
+
 def test_given_weights_decide(pictures, captions):
     shortest = said(pictures["temple"], weights={"brevity": 1})
     assert shortest.evidence.weighting == "given"

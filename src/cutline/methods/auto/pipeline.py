@@ -8,6 +8,7 @@ import numpy as np
 
 from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
+from cutline.encoders.siglip import tower_file
 from cutline.methods import flow
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.drafting import (
@@ -44,6 +45,7 @@ def caption_batch(batch: Batch) -> list[Caption]:
             return _by_fast(library, "The writer needs more of a picture than its vector")
         return [c for p in batch.pictures for c in caption_batch(replace(batch, pictures=[p]))]
 
+    tower_file("text")  # it may download, and only this thread hears Ctrl-C
     models = Models(load_writer(batch.device), load_tagger(), load_ranker(), batch.device)
     retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
     jobs = [
@@ -131,7 +133,14 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
         tuple(term for term in found if not says_any(term, settings.ban)),
         tuple(others)[: settings.alternatives],
         evidence,
+        word_doubts=_word_doubts(text, [*written, *lent]),
     )
+
+
+def _word_doubts(text: str, scored: list[Scored]) -> tuple[float, ...]:
+    """None for a text that a style or a further sentence has changed since it was checked."""
+    same = (s.word_doubts for s in scored if s.text.lower().strip(".") == text.lower().strip("."))
+    return next((doubts for doubts in same if len(doubts) == len(text.split())), ())
 
 
 def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) -> list[Candidate]:
