@@ -31,6 +31,7 @@ from cutline.formats import (
     read_examples,
     xmp,
 )
+from cutline.formats.boilerplate import is_signature
 from cutline.formats.containers import Span
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
@@ -474,3 +475,8 @@ def test_a_description_in_an_unclear_encoding_is_kept_and_asked_about(tmp_path):
 def test_the_encoding_of_a_description_can_be_named(tmp_path):
     with_iptc(tmp_path, "Ναός".encode("iso8859_7"))
     assert learnt(tmp_path, encoding="iso8859_7") == ["Ναός"]
+
+
+def test_an_encoders_version_in_a_comment_is_no_caption():
+    assert is_signature("cmp3.10.3.2Lq3 0x756ffbf7")
+    assert not is_signature("The harbour on 3.10.2019, at dusk")

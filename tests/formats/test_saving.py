@@ -293,3 +293,9 @@ def test_apply_lists_no_folder_again_for_rows_that_alternate(photo, monkeypatch,
         return listed.total()
 
     assert 20 <= listings(1) == listings(4)
+
+
+def test_a_template_leaves_no_full_stop_before_a_comma():
+    options = WriteOptions("txt", template="{caption}, {keywords}")
+    assert options.line("A red kite.", ["kite", "sky"]) == "A red kite, kite, sky"
+    assert options.line("A red kite.", []) == "A red kite."

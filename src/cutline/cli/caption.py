@@ -1,6 +1,5 @@
 """`cutline caption`."""
 
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ import typer
 
 from cutline.cli import options, sidecars
 from cutline.cli.explain import explain as explanation
-from cutline.cli.messages import counted, say
+from cutline.cli.messages import counted, emitter, say
 from cutline.cli.progress import progress_bar
 from cutline.cli.sidecars import sidecar_option
 from cutline.errors import CutlineError, ImageError
@@ -113,7 +112,7 @@ def caption(
     folder = captioner.library.path
     delivery = Delivery(paths, destination, say, ReadOptions(images, split), protected=[folder])
 
-    piped = None if sys.stdout.isatty() else sys.stdout.buffer  # the bar takes over sys.stdout
+    emit = emitter()
     unread: list[Path] = []
     with progress_bar() as progress:
 
@@ -130,11 +129,7 @@ def caption(
         revision = captioner.library.store.db.get("revision")
         job = folder, revision, method, settings, explain, form, is_installed()
         for text in delivery.run(drafts, repr(job)):
-            if piped:
-                piped.write(text.encode(errors="surrogateescape"))
-                piped.flush()
-            else:
-                sys.stdout.write(text.encode(errors="backslashreplace").decode())
+            emit(text)
     _summarise(delivery)
     if unread:
         say(

@@ -33,7 +33,8 @@ _SIGNATURE = re.compile(
     | ^(created|generated|produced|written|compressed|optimi[sz]ed|converted|encoded|edited)
         \ (by|with|using)\b
     | ^(©|\(c\)|copyright\b|file\ source:|user\ comments?$) | \((r|tm)\) | \bv\ ?\d+\.\d
-    | \b(inc|ltd|digital\ imaging)\b | [\x00-\x08\x0e-\x1f\ufffd]
+    | \b(inc|ltd|digital\ imaging)\b
+    | \b0x[0-9a-f]{6} | [a-z]\d+\.\d+\.\d | [\x00-\x08\x0e-\x1f\ufffd]
     | (?-i:^[A-Z]{4,}:|^(?![A-Z]?[a-z]+[.!]?$)[!-~]+$)""",
     re.IGNORECASE | re.VERBOSE,
 )

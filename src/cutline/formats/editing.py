@@ -11,8 +11,8 @@ from cutline.errors import FormatError
 from cutline.formats import embedded, provenance, sidecars, xmp
 from cutline.formats.files import cause, one_line, printable
 from cutline.formats.folders import Listing, fold
-from cutline.formats.keywords import _TREES, revised
-from cutline.formats.saving import Saved, SidecarWriter, WriteOptions, _snapshot
+from cutline.formats.keywords import TREES, revised
+from cutline.formats.saving import Saved, SidecarWriter, WriteOptions, snapshot
 
 
 @dataclass(frozen=True)
@@ -86,17 +86,17 @@ class SidecarEditor(SidecarWriter):
         texts = self.targets(image) if text_caption else []
         packets = self._xmp.targets(image) if (xmp_caption, keywords, words) != (None,) * 3 else []
         touched = [*map(provenance.record_path, texts), *texts, *packets]
-        before = _snapshot(touched)
+        before = snapshot(touched)
         try:
             if text_caption:
                 self._edit_text(image, texts[0], text_caption, reviewed)
             if packets:
                 self._xmp._edit_xmp(image, xmp_caption, reviewed, keywords, drafted, words)
         except (FormatError, OSError) as error:
-            written = {p: data for p, data in _snapshot(touched).items() if data != before[p]}
+            written = {p: data for p, data in snapshot(touched).items() if data != before[p]}
             Saved(tuple(written), {path: before[path] for path in written}, written).undo()
             raise FormatError(f"cannot write the sidecar: {cause(error)}") from error
-        return Saved((*texts, *packets), before, _snapshot(touched))
+        return Saved((*texts, *packets), before, snapshot(touched))
 
     def _edit_text(self, image: Path, target: Path, caption: str, reviewed: bool) -> None:
         if sidecars.in_text([target]).person != tuple(caption.split("\n")):
@@ -136,7 +136,7 @@ def _exactly(
     """As `revised`, but a person's keyword that is not among these goes too, with its path."""
     gone = {w for w in sidecars.gathered(blocks, xmp.KEYWORDS) if one_line(w) not in keywords}
     dropped = {xmp.KEYWORDS: tuple(gone), xmp.ADDED: sidecars.gathered(blocks, xmp.ADDED)}
-    for field, separator in _TREES.items():
+    for field, separator in TREES.items():
         paths = sidecars.gathered(blocks, field)
         dropped[field] = tuple(path for path in paths if path.split(separator)[-1] in gone)
     left: list[xmp.Values] = [

@@ -6,8 +6,8 @@ from cutline.formats import embedded, xmp
 from cutline.formats.files import one_line
 from cutline.formats.sidecars import gathered
 
-_TREES = {xmp.HIERARCHY: "|", xmp.TAGS: "/"}
-_FIELDS = (xmp.KEYWORDS, *_TREES)
+TREES = {xmp.HIERARCHY: "|", xmp.TAGS: "/"}
+_FIELDS = (xmp.KEYWORDS, *TREES)
 
 
 def revised(
@@ -33,7 +33,7 @@ def revised(
         if word.casefold() not in map(str.casefold, (*flat, *deleted)):
             flat.append(word)
     lists = {xmp.KEYWORDS: tuple(flat)}
-    for field, separator in _TREES.items():
+    for field, separator in TREES.items():
         tree = gathered(blocks, field)
         if tree or field is xmp.HIERARCHY:
             paths = [path for path in tree if path not in stale]
@@ -53,5 +53,5 @@ def _persons(blocks: list[xmp.Values]) -> set[str]:
     for block in blocks:
         for field in _FIELDS:
             for item in set(block.get(field, ())) - set(block.get(xmp.ADDED, ())):
-                found |= {item, *(item.split(_TREES[field]) if field in _TREES else ())}
+                found |= {item, *(item.split(TREES[field]) if field in TREES else ())}
     return {one_line(item).casefold() for item in found}

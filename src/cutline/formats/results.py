@@ -2,9 +2,7 @@
 
 import csv
 import io
-import json
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +12,7 @@ from typing import Any
 from cutline.errors import FormatError
 from cutline.formats import provenance
 from cutline.formats.files import one_line
+from cutline.formats.lines import printable_name, to_json
 from cutline.formats.locating import number_in
 from cutline.formats.tables import as_cell
 
@@ -97,15 +96,6 @@ class Output:
         return FORMS[self.form](drafts, self)
 
 
-def _json(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    # Valid in JSON, but some readers end a line at the first three, and the last are not UTF-8.
-    return text.translate(_ESCAPES) if not text.isascii() else text
-
-
-_ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029, *range(0xDC80, 0xDD00))}
-
-
 def _csv_row(*cells: str) -> str:
     row = io.StringIO()
     csv.writer(row).writerow(map(as_cell, cells))
@@ -129,19 +119,14 @@ def _table_marks(draft: Draft) -> dict[str, str]:
 def _array(items: Iterable[Any]) -> Iterator[str]:
     yield "["
     for index, item in enumerate(items):
-        yield (",\n" if index else "") + _json(item)
+        yield (",\n" if index else "") + to_json(item)
     yield "]"
 
 
 def _text(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
     for draft in drafts:
         evidence = "" if draft.evidence is None else f"{draft.evidence}\n"
-        yield f"{_printable(str(draft.image))}\t{one_line(draft.caption)}\n{evidence}"
-
-
-def _printable(name: str) -> str:
-    """A file's name may hold tabs, line breaks and terminal codes."""
-    return re.sub(r"[\x00-\x1f\x7f]", "?", name)
+        yield f"{printable_name(str(draft.image))}\t{one_line(draft.caption)}\n{evidence}"
 
 
 def _jsonl(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
@@ -157,7 +142,7 @@ def _jsonl(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
                 **_table_marks(draft),
                 **({} if draft.evidence is None else {"evidence": draft.evidence}),
             }
-        yield _json({"image": str(draft.image), **fields}) + "\n"
+        yield to_json({"image": str(draft.image), **fields}) + "\n"
 
 
 def _csv(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
@@ -176,7 +161,7 @@ def _csv(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
 def _hugging_face(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
     for draft in drafts:
         row = {"file_name": output.relative(draft.image), "text": draft.caption}
-        yield _json(row | _mark(draft)) + "\n"
+        yield to_json(row | _mark(draft)) + "\n"
 
 
 def _coco_results(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
@@ -197,7 +182,7 @@ def _coco_annotations(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
             images.append({"id": image_id, "file_name": output.relative(draft.image)})
             yield {"id": number, "image_id": image_id, "caption": draft.caption} | _mark(draft)
 
-    yield _json(COCO_INFO).removesuffix("}") + ",\n"
+    yield to_json(COCO_INFO).removesuffix("}") + ",\n"
     yield '"annotations": '
     yield from _array(annotations())
     yield ',\n"images": '
@@ -206,7 +191,7 @@ def _coco_annotations(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
 
 
 def _imageclef_2017(drafts: Iterable[Draft], output: Output) -> Iterator[str]:
-    return (f"{_printable(draft.image.stem)}\t{one_line(draft.caption)}\n" for draft in drafts)
+    return (f"{printable_name(draft.image.stem)}\t{one_line(draft.caption)}\n" for draft in drafts)
 
 
 def _imageclef_2025(drafts: Iterable[Draft], output: Output) -> Iterator[str]:

@@ -61,6 +61,8 @@ class WriteOptions:
         template = self.template or "{trigger}, {caption}"
         for name in (name for name, value in fields.items() if not value):
             template = re.sub(rf"\{{{name}\}},? *|,? *\{{{name}\}}$", "", template)
+        template = template.replace("{caption},", "{listed},")  # the comma ends it, not a full stop
+        fields["listed"] = caption.removesuffix(".")
         return one_line(_FIELD.sub(lambda match: fields[match[1]], template))
 
 
@@ -303,7 +305,7 @@ class Saved:
 
     def undo(self) -> None:
         """Put back every byte, unless something else has changed the files since."""
-        if _snapshot(self.after) != self.after:
+        if snapshot(self.after) != self.after:
             raise FormatError(f"{self.files[0].name} has changed since; it is left as it is")
         for path, data in self.before.items():
             if data is None:
@@ -319,10 +321,10 @@ def save_caption(
     writer = SidecarWriter(WriteOptions(kind, overwrite="all"))
     targets = writer.targets(image)
     touched = [*map(provenance.record_path, targets), *targets]  # undo restores the marks first
-    before = _snapshot(touched)
+    before = snapshot(touched)
     writer.write(image, caption, keywords, reviewed=True)
-    return Saved(tuple(targets), before, _snapshot(touched))
+    return Saved(tuple(targets), before, snapshot(touched))
 
 
-def _snapshot(paths: Iterable[Path]) -> dict[Path, bytes | None]:
+def snapshot(paths: Iterable[Path]) -> dict[Path, bytes | None]:
     return {path: sidecars.packet(path) if path.is_file() else None for path in paths}

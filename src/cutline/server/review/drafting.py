@@ -35,7 +35,9 @@ class Drafter:
         self._noting = threading.Lock()
         self._workers = [_Worker(self._draft_quickly)]
         if isinstance(engine.captioner.method, Pipeline):
-            settings = replace(engine.captioner.settings, detailed=False, weights=None)
+            settings = replace(
+                engine.captioner.settings, detailed=False, weights=None, read_text="never"
+            )
             self._quick = Engine(Captioner(self._library, "fast", settings))
             self._workers.append(_Worker(self._draft_finally))
         for worker in self._workers:
