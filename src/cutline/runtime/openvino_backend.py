@@ -23,6 +23,9 @@ from cutline.runtime.ops import ANY, WIDE, Input, Network, Precision, Span, Tens
 
 _VNNI = ("icelake", "alder", "sierra")  # NumKong's names for the int8 dot-product instructions
 _LEVELS_BELOW_0 = 20
+# A stream that meets a new shape repacks weights and outgrows buffers. Which call that is cannot be
+# told, so memory is given back after these calls of each shape.
+_TIDY_AT = 1, 2, 4, 8, 32
 _MIXED = 32  # neighbours
 
 
@@ -248,8 +251,8 @@ class CompiledGraph:
             self._local.request = self._model.create_infer_request()
         outputs = list(self._local.request.infer(inputs, share_inputs=True).to_tuple())
         self._calls[shapes := tuple(array.shape for array in inputs)] += 1
-        if self._mapped is not None and self._calls[shapes] <= self.streams:
-            self._give_back()  # at a new shape, a stream repacks weights and outgrows buffers
+        if self._mapped is not None and self._calls[shapes] in _TIDY_AT:
+            self._give_back()
         return outputs
 
     def _give_back(self) -> None:
