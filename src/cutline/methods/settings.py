@@ -50,6 +50,8 @@ class Settings:
     weights: str | Mapping[str, float] | None = None  # entropy, equal, or by criterion
     alternatives: int = 3
     review_below: float = 0.6
+    subject: str = ""  # what to call the main subject
+    read_text: str = "auto"  # or always, or never
     # The adaptive neighbourhood (eq. 1)
     radius: float = 0.25
     min_neighbours: int = 1
