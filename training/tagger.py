@@ -200,7 +200,7 @@ def lexicon(args):
     medical_words = {w for w, n in in_reports.items() if n >= capital_in_reports[w] / 4}
     medical_words -= proper - dictionary
     spared = STOP_WORDS | lex.TERMS | lex.GIVEN | lex.ROLES | lex.MODALITIES | lex.PARTICLES
-    spared |= lex.HEADS.keys() | lex.TITLES.keys() | usual | medical_words
+    spared |= lex.HEADS | lex.TITLES | usual | medical_words
     spared |= {word for word in scowl(["words"], 20) if not mostly_capital(word, times=5)}
     names = {
         w for w in proper - spared if len(w) > 2 and (w not in dictionary or mostly_capital(w))

@@ -1,10 +1,11 @@
 """A collection of captioned examples, and what is fitted to them."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from cutline.encoders import DEFAULT_ENCODER, Encoder, encoder_name, load_encoder
 from cutline.errors import CutlineError, ImageError, LibraryError
@@ -22,8 +23,10 @@ from cutline.store.forgetting import UnfinishedForget
 from cutline.store.ingest import Ingest, Learnt, Spread
 from cutline.store.manifest import TRAINED_PARTS, Manifest, stored_versions
 from cutline.store.starter import STARTER, starter_for, starter_store
+from cutline.text.facts import generalise, stems
 
 StrPath = str | os.PathLike[str]
+_REPORTED_EXAMPLES = 3_000  # the newest
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,13 @@ class Forgotten:
     keys: tuple[str, ...]
     untrained: tuple[str, ...]  # methods whose models had seen one of them, and were deleted
     resumed: int = 0  # examples that an interrupted `forget` had erased, whose work this finished
+
+
+class Withheld(NamedTuple):
+    """Words of a library's captions, each with the number of captions that have it."""
+
+    facts: Counter[str]  # never carried to another picture
+    unsure: Counter[str]  # carried, but they flag the caption
 
 
 class Library:
@@ -96,11 +106,13 @@ class Library:
         progress: Progress = quiet,
         spread: Spread | None = None,
         refit: bool = True,
+        keep: str | Sequence[str] = (),
         **read: Any,
     ) -> Learnt:
         """Take in captioned sets, then refit if that is due.
 
-        Keywords such as `images` and `split` are the fields of `ReadOptions`.
+        `keep` is passed to `Library.keep`. Keywords such as `images` and `split` are the fields
+        of `ReadOptions`.
         """
         self.store.db.check_writable()
         interrupted = UnfinishedForget.read(self.store.db)
@@ -115,6 +127,7 @@ class Library:
         for source in map(Path, sources):
             records = read_examples(source, options, report)
             self._ingest(records, str(source.resolve()), report, progress, spread)
+        self.keep(*([keep] if isinstance(keep, str) else keep))
         if refit and self.refit_is_due():
             self.refit(progress)
             report.refitted = True
@@ -188,6 +201,7 @@ class Library:
                 raise LibraryError(f"the library has no example {key!r}; this run forgot nothing")
             found |= {example.id: example.key for example in examples}
         if found:
+            self._keep_only_words_of(example for example in self if example.id not in found)
             note = self.store.forget(list(found), asked)
         if note.parts and self:
             self.refit(progress)
@@ -219,13 +233,43 @@ class Library:
                 self.store.db.set("fit options are new", True)
         return after != before
 
+    def keep(self, *words: str) -> None:
+        """From the next refit, carry these names, places or years to other pictures.
+
+        They join those given before; "" clears the list.
+        """
+        before = [] if "" in words else fitting.kept_words(self.store)
+        self._set_kept({*before, *(word for text in words for word in stems(text))})
+
+    def _keep_only_words_of(self, examples: Iterable[Example]) -> None:
+        if kept := set(fitting.kept_words(self.store)):
+            self._set_kept(
+                kept.intersection(w for e in examples for c in e.captions for w in stems(c))
+            )
+
+    def _set_kept(self, words: set[str]) -> None:
+        if words != set(fitting.kept_words(self.store)):
+            with self.store.db.change():
+                self.store.db.set("kept words", sorted(words))
+                self.store.db.set("fit options are new", True)
+
+    def withheld(self) -> Withheld:
+        """What the newest examples' captions say that may be true only of their own pictures."""
+        language, found = self.view().part(Language), Withheld(Counter(), Counter())
+        assert language
+        for example in self.store.select("1 ORDER BY id DESC LIMIT ?", _REPORTED_EXAMPLES):
+            for general in (generalise(caption, language.names) for caption in example.captions):
+                found.facts.update(general.facts)
+                found.unsure.update(general.unsure)
+        return found
+
     def refit_is_due(self) -> bool:
         return bool(self and self.store.db.get("fit options are new")) or fitting.is_due(self.store)
 
     def refit(self, progress: Progress = quiet) -> None:
         """Fit everything but the trained models to the examples as they are now."""
         self._check_not_empty()
-        self._unsaved = fitting.refit(self.store, starter_for(self.store), progress)
+        self._unsaved = fitting.refit(self.store, starter_for(self.store), progress, self.device)
         if self.store.db.writable and self.store.db.get("fit options are new"):
             self.store.db.set("fit options are new", False)
 
@@ -269,6 +313,7 @@ class Library:
             "parts": stored_versions(self.store.db),
             **self.store.counts(),
             "fitted_captions": language.captions if language else 0,
+            "kept": fitting.kept_words(self.store),
             "trained": self.trained,
             "train_again": [method for part, method in TRAINED_PARTS.items() if part in outdated],
             "weights": (judge or Judge()).weights,

@@ -13,6 +13,10 @@ from cutline.text.words import words
 NEW = toy.picture("red", "box", 50)
 
 
+def salted_caption(colour, thing, seed):
+    return f"A {colour} {thing} by Orla Quillfeather in Brindlemoor on {seed + 1} March 1987."
+
+
 def learnt(tmp_path, caption, encoder=toy.Toy):
     library = Library.open(tmp_path / "own.cutline", create=True, encoder=encoder())
     library.learn(toy.write_folder(tmp_path / "own", caption=caption))
@@ -26,7 +30,7 @@ def plain(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def salted(tmp_path_factory):
-    return learnt(tmp_path_factory.mktemp("salted"), toy.salted_caption)
+    return learnt(tmp_path_factory.mktemp("salted"), salted_caption)
 
 
 @pytest.mark.parametrize("method", ["auto", "reuse"])
@@ -53,7 +57,7 @@ def test_a_copy_of_a_picture_keeps_its_facts(salted):
     copy = io.BytesIO()
     toy.picture("red", "box", 1).resize((192, 192)).save(copy, "JPEG", quality=92)
     caption = Captioner.load(salted).caption(copy.getvalue())
-    assert caption.text == toy.salted_caption("red", "box", 1)
+    assert caption.text == salted_caption("red", "box", 1)
     assert not caption.needs_review
 
 

@@ -2,12 +2,13 @@
 
 import json
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.text.facts import Generalised, Names, generalise
+from cutline.text.facts import Names, generalise, stems
 from cutline.text.facts.generalise import _generalise, _is_plain
 from cutline.text.fluency import is_fluent
 
@@ -19,36 +20,58 @@ mayor tom quill opens the library in elmsford on 3 may 1998
 the mayor opens the library
 MAYOR TOM QUILL OPENS THE LIBRARY IN ELMSFORD
 THE MAYOR OPENS THE LIBRARY
-Mayor Tom Quill Opens The Library In Elmsford
-The Mayor Opens The Library
 Rose Baker waves to the crowd.
-A person waves to the crowd.
-rose baker waves to the crowd on baker street
-a person waves to the crowd on a street
-Quill speaks at a podium in Port Averly, Ohio, on Tuesday.
-A person speaks at a podium.
+-
+rose baker waves to the crowd
+-
+a tram stops on baker street
+a tram stops
+Quill speaks at a podium.
+-
+A woman speaks at a podium in Port Averly, Ohio, on Tuesday.
+A woman speaks at a podium.
 Anneke van der Brugge's bicycle leans against a wall.
 The bicycle leans against a wall.
-José Ñúñez, 45, and his wife Émilie walk their dog Biscuit.
-A person and his wife walk their dog.
+A man and his wife Émilie walk their dog Biscuit.
+A man and his wife walk their dog.
 Ann Lee, left, and Bob Marsh, right, plant a tree.
-People plant a tree.
-Tom Quill, the mayor of Elmsford, shakes hands with Senator Ann Lee.
+-
+The mayor, Tom Quill, shakes hands with Senator Ann Lee.
 The mayor shakes hands with the senator.
+Bella at the lake.
+-
+Tom playing in the surf.
+-
+A photo of Tom on a beach.
+-
+A man hugs Tom.
+-
+A woman and Tom walk a dog.
+-
+A boat is in Kelmouth.
+-
+A dog sleeps on a porch, while Tom reads.
+A dog sleeps on a porch.
 The steamer Golden Hind at anchor off Kelmouth, c. 1905.
 The steamer at anchor.
 In 1998, workers repair the roof of St. Mary's Church.
-Workers repair the roof of a church.
+Workers repair the roof.
 An old bridge, built in 1902, crosses the river near Dunmarrow.
 An old bridge crosses the river.
 A man rides an Elmsford Transit bus at 3:45 p.m.
 A man rides a bus.
 A 5-year-old elephant and a kitten named Mr. Whiskers.
 An elephant and a kitten.
-Archive photo: Tom Quill cuts a ribbon. Photo by J. R. Tennant.
-Archive photo: A person cuts a ribbon.
+Archive photo: A man cuts a ribbon. Photo by J. R. Tennant.
+Archive photo: A man cuts a ribbon.
+Elmsford, 1998: a tram in the rain.
+A tram in the rain.
+tram, elmsford, rain, 1998
+tram, rain
 Studio shot — red leather handbag, 30 x 20 cm, SKU 48213-B.
 Studio shot — red leather handbag.
+Red skirt, size 12, price: $20.
+Red skirt.
 A crowd gathers. (Photo: Jane Okoro/Elmsford Gazette)
 A crowd gathers.
 (A) CT of a 54-year-old man shows a 3.2 cm mass in the right kidney (Fig. 2b).
@@ -57,7 +80,7 @@ The mass measures 4 x 3 cm and displaces the bladder.
 The mass displaces the bladder.
 MRI shows an effusion on the left. The cyst is 3 cm.
 MRI shows an effusion on one side.
-Ein Hund läuft über die Wiese in Elmsford.
+Ein Hund läuft über die Wiese in Berlin.
 Ein Hund läuft über die Wiese.
 1998年5月3日に猫が寝ている。
 猫が寝ている。
@@ -66,7 +89,7 @@ A bus heads north.
 Elmsford, 1998.
 -
 Mayor Quill.
--
+The mayor.
 """.strip().splitlines()
 UNCHANGED = """
 Two dogs chase a Frisbee past a TV and a plate of French fries.
@@ -80,6 +103,7 @@ A Man Riding a Horse on the Beach
 A MAN RIDING A HORSE
 a rose in a vase on a city street
 Rose petals on a table.
+Pre-loved shoes in black, plain.
 Soldiers march past a German Shepherd.
 Ein Hund läuft über die Wiese.
 猫がソファで寝ている。
@@ -95,7 +119,8 @@ def test_rewritten(text, wanted):
 
 @pytest.mark.parametrize("text", [*UNCHANGED, "", " "])
 def test_unchanged(text):
-    assert generalise(text, Names()) == Generalised(text)
+    result = generalise(text, Names())
+    assert (result.text, result.facts) == (text, ())
 
 
 def test_facts_are_offered_as_written():
@@ -107,14 +132,43 @@ def test_facts_are_offered_as_written():
 def test_forty_portraits_do_not_make_a_name_safe(name, case):
     portraits = [case(f"{name} sits in a studio with {count} lamps.") for count in range(2, 42)]
     result = generalise(portraits[0], Names.learn(portraits))
-    assert result.text.lower() == "a person sits in a studio with 2 lamps."
+    assert (result.text, result.facts) == ("", (case(name),))
 
 
-def test_the_library_tells_names_in_the_writers_lower_case():
-    names = Names.learn(["A man stands by Sunny Meadow.", "A barge passes the Old Mill."])
-    assert "meadow" in generalise("a dog sits with sunny meadow", Names()).text
-    assert "meadow" not in generalise("a dog sits with sunny meadow", names).text
-    assert generalise("a sunny meadow", names).text == "a sunny meadow"
+def test_the_library_tells_a_name_that_opens_a_sentence():
+    names = Names.learn(["A man sits with Kestrel."])
+    assert not generalise("Kestrel in a meadow.", Names()).facts
+    assert generalise("Kestrel in a meadow.", names).facts == ("Kestrel",)
+    assert not generalise("a kestrel in a meadow", names).facts
+
+
+def test_kept_words_are_carried_and_no_others():
+    names = Names(kept=frozenset(stems("Port Averly, 1998")))
+    assert not generalise("A tram in Port Averly, 1998.", names).facts
+    assert generalise("A tram in Port Kelmouth, 1999.", names).text == "A tram."
+
+
+@pytest.mark.parametrize(
+    ("text", "unsure"),
+    [
+        ("Jens reitet auf einer Welle.", ("Jens", "Welle")),
+        ("Глеб катается на волне.", ("Глеб",)),
+        ("王伟在冲浪。", ("王伟", "在", "冲浪")),
+        ("미나가 있다.", ("미나가", "있다")),
+        ("زهير يركب", ("زهير", "يركب")),
+    ],
+)
+def test_in_another_language_a_word_is_unsure_until_it_is_cleared(text, unsure):
+    names = Names.learn([text])
+    assert generalise(text, names).unsure == unsure
+    assert not generalise(text, replace(names, common=frozenset(stems(text)))).unsure
+    held = generalise(text, replace(names, proper=frozenset(stems(text)[:1])))
+    assert (held.text, held.facts) == ("", unsure[:1])
+
+
+def test_names_of_an_earlier_release_are_read():
+    saved = '{"common": [], "proper": ["a+b"], "sentence_case": true, "language": "de", '
+    assert Names.from_json(saved + '"clinical": false}').proper == {"a+b"}
 
 
 def test_the_library_tells_its_jargon():
@@ -149,7 +203,7 @@ FORMS = [
 )
 def test_invented_facts_never_survive(form, facts, case):
     result = generalise(case(form.format(**facts)), Names.learn(UNCHANGED[:3])).text.lower()
-    assert is_fluent(result)
+    assert (not result or is_fluent(result)) and "person" not in result
     assert not re.search("|".join([r"\d", "may", *facts.values()]).lower(), result)
 
 

@@ -42,6 +42,13 @@ def test_terms_and_lengths():
     assert (style.median_words, style.median_sentences) == (7, 2)
 
 
+def test_a_list_of_tags_is_a_style():
+    style = Style.learn(["dog, running, beach", "red mug, shelf", "cat, sofa, indoors"])
+    dressed = style.apply("A grey plush sloth is sitting on a wooden bench in a park.")
+    assert dressed == "grey plush sloth, sitting, wooden bench, park" == style.apply(dressed)
+    assert not Style.learn(["a dog, running", "a mug on a shelf"]).tags
+
+
 def test_a_name_is_never_a_prefix_or_suffix():
     style = Style.learn(f"Tom Quill: {text} (Elmsford)" for text in SUBJECTS)
     assert (style.prefix, style.suffix) == ("", "")

@@ -1,6 +1,7 @@
 """`cutline learn`, `train`, `forget` and `info`."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,6 +11,8 @@ from cutline.cli import options
 from cutline.cli.messages import counted, say
 from cutline.cli.progress import progress_bar
 from cutline.errors import CutlineError
+
+_WORDS_SHOWN = 12
 
 
 def learn(
@@ -25,6 +28,10 @@ def learn(
     group_column: Annotated[str | None, typer.Option(help="Its column of groups.")] = None,
     encoding: Annotated[str | None, typer.Option(help="Of text files, such as shift_jis.")] = None,
     extension: Annotated[str | None, typer.Option(help="Of sidecars other than .txt.")] = None,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="WORDS", help="Names, places or years to carry to other pictures."),
+    ] = None,
     assignments: options.Assignments = None,
     device: options.Device = "auto",
     cluster: options.Cluster = None,
@@ -47,8 +54,11 @@ def learn(
         try:
             spread = None if cluster is None else spread_learning(cluster, opened, device)
             opened.configure(*assignments or ())
-            learnt = opened.learn(*sources, options=reading, progress=progress, spread=spread)
+            learnt = opened.learn(
+                *sources, options=reading, progress=progress, spread=spread, keep=keep or ()
+            )
             counts = opened.store.counts()
+            facts, unsure = opened.withheld() if opened else (Counter(), Counter())
         finally:
             if is_new:  # an empty library would answer with the starter's words, and fix an encoder
                 opened.store.db.discard_if_empty()
@@ -61,7 +71,19 @@ def learn(
     if not counts["examples"]:
         raise CutlineError("nothing was learnt" + ", so no library was made" * is_new)
     say(f"{library} holds {counts['images']:,} images and {counts['captions']:,} captions.")
+    if facts:
+        say(f"Not carried to other pictures: {_listed(facts)}.")
+    if unsure:
+        say(f"May be names, so a caption that borrows one is flagged: {_listed(unsure)}.")
+    if facts or unsure:
+        say("To use such words freely, learn again with --keep WORDS.")
     raise typer.Exit(1 if learnt.failures else 0)
+
+
+def _listed(counts: Counter[str]) -> str:
+    shown = ", ".join(f"{text} ({count:,})" for text, count in counts.most_common(_WORDS_SHOWN))
+    more = len(counts) - _WORDS_SHOWN
+    return f"{shown} and {more:,} more" if more > 0 else shown
 
 
 def train(
@@ -116,6 +138,7 @@ def info(library: options.LibraryOrStarter = None, form: options.TextOrJson = "t
         typer.echo(json.dumps(facts, indent=2))
         return
     facts["trained"] = ", ".join(facts["trained"]) or "nothing"
+    facts["kept"] = ", ".join(facts["kept"])
     facts["parts"] = ", ".join(f"{n} v{v}" for n, v in facts["parts"].items()) or "none"
     facts["train_again"] = "; ".join(
         f"cutline train --library {library} --method {method}" for method in facts["train_again"]

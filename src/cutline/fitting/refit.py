@@ -1,13 +1,16 @@
 """Fit a generation of a library's parts, and know when one is due."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from cutline.fitting.attributes import fit_attributes
 from cutline.fitting.concepts import prepare_lists, train_detector
 from cutline.fitting.corpus import Corpus, Progress, group_hash, quiet
 from cutline.fitting.judge import Fold, fit_judge
+from cutline.fitting.names import fit_names
 from cutline.fitting.options import FitOptions
 from cutline.fitting.wording import fit_language, fit_word_vectors, has_gensim
 from cutline.models.concepts import Concepts
@@ -18,6 +21,7 @@ from cutline.models.writer import Writer
 from cutline.runtime import Device
 from cutline.store import Store, View
 from cutline.store.manifest import FITTED_PARTS, Manifest
+from cutline.text.style import Style
 
 _DUE_AFTER_SHARE = 0.1  # of the captions that were fitted, added or changed since
 _FEWEST_TO_HOLD_OUT = 20
@@ -29,12 +33,19 @@ def fit_options(store: Store) -> FitOptions:
     return FitOptions(**store.db.get("fit options", {}))
 
 
+def kept_words(store: Store) -> list[str]:
+    """Those that the user has allowed to be carried to other pictures."""
+    return store.db.get("kept words", [])
+
+
 def is_due(store: Store) -> bool:
     view = store.view()
     if not store.db.one("SELECT 1 FROM examples LIMIT 1"):
         return False
     language, manifest = view.part(Language), Manifest.read(store.db)
     if language is None or not view.is_fitted or manifest != manifest.with_current_writer():
+        return True
+    if language.attributes is None:  # fitted before templates were looked for
         return True
     if (word_vectors := view.part(WordVectors)) and word_vectors.is_missing and has_gensim():
         return True
@@ -44,11 +55,20 @@ def is_due(store: Store) -> bool:
     return bool(newer > _DUE_AFTER_SHARE * language.captions)
 
 
-def refit(store: Store, starter: View | None, progress: Progress = quiet) -> View:
+def refit(
+    store: Store, starter: View | None, progress: Progress = quiet, device: Device = "cpu"
+) -> View:
     """The library with new parts, which are also saved unless it is read-only."""
     options, corpus = fit_options(store), Corpus.read(store)
     progress("Fitting the words", 0, 4)
     language = fit_language(corpus, store.counts()["captions"])
+    names = fit_names(corpus, language.names, kept_words(store), device)
+    language = replace(
+        language,
+        names_json=names.to_json(),
+        style_json=Style.learn(corpus.captions, names).to_json(),
+        attributes=fit_attributes(corpus, names),
+    )
     word_vectors = fit_word_vectors(corpus, options)
     progress("Fitting the words", 1, 4)
     lists = prepare_lists(corpus, options)

@@ -1,11 +1,13 @@
 """Keywords: the detected concepts that a second witness bears out, and the caption's own nouns."""
 
-from cutline.methods.polish import sayable, says
+from cutline.methods.polish import sayable, says, says_any
 from cutline.methods.query import Query, content_of
 from cutline.methods.results import Candidate
 from cutline.models.concepts import Concepts
+from cutline.text.facts.names import is_english
 from cutline.text.stopwords import word_set
 from cutline.text.terms import terms
+from cutline.text.words import segments
 
 _MOST = 8
 _WITNESSES = 3
@@ -18,6 +20,9 @@ _VAGUE = word_set(
 def keywords(query: Query, chosen: Candidate) -> tuple[str, ...]:
     if chosen.origin in ("pixels", "fallback"):
         return ()
+    names = query.language.names
+    if not (names.reads_as_english(chosen.text) or is_english(chosen.text)):
+        return _of_another_language(query, chosen.text)
     concepts = query.batch.part(Concepts)
     # The detector may have learnt a name, and errs on subjects that it never met. So a concept
     # counts only if this caption or a well-fitting one, less its facts, says it too.
@@ -35,3 +40,10 @@ def keywords(query: Query, chosen: Candidate) -> tuple[str, ...]:
         and word.removesuffix("s") not in listed.keys() - {word}
         and not any(says(word, banned) for banned in query.settings.ban)
     )[:_MOST]
+
+
+def _of_another_language(query: Query, text: str) -> tuple[str, ...]:
+    """With no tagger for it, the caption's words that the library's pictures bore out."""
+    visible = query.language.names.visible
+    found = dict.fromkeys(word for word in segments(text) if word.lower() in visible)
+    return tuple(word for word in found if not says_any(word, query.settings.ban))[:_MOST]

@@ -15,7 +15,7 @@ from cutline.methods.query import Query, words_of
 from cutline.methods.registry import METHODS, Method
 from cutline.methods.results import Candidate
 from cutline.methods.settings import Settings
-from cutline.methods.trust import doubt
+from cutline.methods.trust import doubt, twins
 from cutline.models.vocabulary import plain_tokens
 
 JUDGED_BY = (
@@ -29,7 +29,6 @@ JUDGED_BY = (
     "brevity",
 )
 _LEADERS = 2  # the nearest of each pool compete however few agree with them
-TWINS_WITHIN = 0.02
 _SURE_SLACK = 0.02  # nearer its limit of doubt than this, the writer's details need support
 _CONTAINING = 300
 
@@ -60,9 +59,8 @@ def _settled(query: Query) -> list[Candidate]:
     if query.is_blank:
         blank = obeying(query.language.style.apply("A blank image."), query)
         return [Candidate(blank, "pixels")] if blank else []
-    least = max(query.judge.twin_cosine, query.nearest_cosine - TWINS_WITHIN)
-    twins = [hit for hit in query.similar_images if hit.cosine >= least]
-    if close := list(islice(polished(query, captions_of(twins)), query.settings.finalists)):
+    close = list(islice(polished(query, captions_of(twins(query))), query.settings.finalists))
+    if close:
         query.notes.append("Some examples are far more like this picture than usual; they answer.")
     return _distinct(close)
 

@@ -16,6 +16,7 @@ STRANGER_CONFIDENCE = 0.25  # the most that a library's caption of a picture unl
 _WITNESSES = 10
 _FAMILIAR_COSINE = 0.85
 _NOVELTY, _NO_SCENE = 0.08, 0.07
+_TWINS_WITHIN = 0.02
 _GAP = 0.035
 
 
@@ -88,6 +89,12 @@ def gap(query: Query) -> float:
     if not (query.batch.starter and query.searched):
         return 0.0
     return query.mine(starter_likeness) - query.searched[0].cosine
+
+
+def twins(query: Query) -> list[Hit]:
+    """The examples that are far nearer than examples usually are, such as a burst's next frame."""
+    least = max(query.judge.twin_cosine, query.nearest_cosine - _TWINS_WITHIN)
+    return [hit for hit in query.similar_images if hit.cosine >= least]
 
 
 def is_stranger(query: Query) -> bool:

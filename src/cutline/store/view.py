@@ -9,6 +9,7 @@ import numpy as np
 from cutline.encoders import Picture, pixels
 from cutline.runtime import Device
 from cutline.store import matrices
+from cutline.store.crops import is_crop
 from cutline.store.database import AMONG, Database, listed
 from cutline.store.manifest import FITTED_PARTS, PART_KINDS
 from cutline.store.parts import Parts, StoredPart
@@ -16,7 +17,7 @@ from cutline.store.search import Index
 
 Part = TypeVar("Part")
 _COPY_COSINE = 0.8  # halving a JPEG and saving it again keeps about 0.93
-_COPY_CANDIDATES = 20
+_COPY_CANDIDATES, _CROP_CANDIDATES = 20, 2
 
 
 class Hit(NamedTuple):
@@ -126,8 +127,11 @@ class View:
             ON examples.id = example WHERE instr(lower(text), lower(?)) LIMIT ?"""
         return [Hit(e, key, 0, [(id, text)]) for e, key, id, text in self.db.run(sql, text, limit)]
 
+    def thumbnail(self, example: int) -> bytes | None:
+        return self.db.one("SELECT jpeg FROM thumbnails WHERE example = ?", example)
+
     def copies(self, picture: Picture, neighbours: list[Hit]) -> list[Hit]:
-        """Those neighbours that the pixels show to be this very picture."""
+        """Those neighbours that the pixels show to be this very picture, or else its whole."""
         small = picture.thumbnail
         near = [
             (hit, hit.pixel_hash)
@@ -141,8 +145,12 @@ class View:
             hit
             for hit, other in near
             if pixels.hashes_agree(own, other)
-            and (jpeg := self.db.one("SELECT jpeg FROM thumbnails WHERE example = ?", hit.example))
+            and (jpeg := self.thumbnail(hit.example))
             and pixels.same_picture(small, jpeg)
+        ] or [
+            hit
+            for hit, _ in near[:_CROP_CANDIDATES]
+            if (jpeg := self.thumbnail(hit.example)) and is_crop(small, pixels.from_jpeg(jpeg))
         ]
 
 

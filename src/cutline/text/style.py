@@ -13,7 +13,8 @@ from cutline.text.facts import Names, generalise
 from cutline.text.facts.lexicon import TERMS, lexicon
 from cutline.text.sentences import sentences
 from cutline.text.stopwords import STOP_WORDS, word_set
-from cutline.text.words import words
+from cutline.text.tagger import tag
+from cutline.text.words import tokens, words
 
 Casing = Literal["sentence", "lower", "upper", "title"]
 _T = TypeVar("_T")
@@ -22,6 +23,7 @@ _SAMPLE = 20_000  # captions; more would change no median
 _NEARLY_ALL = 0.8
 _FEWEST_FOR_AFFIX = 5
 _MINOR = word_set("a an the and or but nor of in on at to by for with from as into near over")
+_SENTENCE_MARKERS = word_set("a an the and")
 _USUAL_TERMS = {
     term.lower(): term
     for term in word_set("I TV TVs DVD USB LCD SUV CT MRI T1 T2 Wii iPhone iPad Christmas")
@@ -45,13 +47,16 @@ class Style:
     capital_after_prefix: bool = True
     median_words: int = 10
     median_sentences: int = 1
+    tags: bool = False  # whether a caption is a list: "dog, running, beach"
 
     @classmethod
-    def learn(cls, captions: Iterable[str]) -> Self:
+    def learn(cls, captions: Iterable[str], names: Names | None = None) -> Self:
+        """`names` are the library's, if more is known of them than their case tells."""
         texts = [text for text in captions if text.strip()]
         texts = [" ".join(text.split()) for text in texts[:: len(texts) // _SAMPLE + 1]]
-        prefix = _affix([_PREFIX.match(text) for text in texts])
-        suffix = _affix([_SUFFIX.search(text[-48:]) for text in texts])
+        names = names or Names.learn(texts[:200])
+        prefix = _affix([_PREFIX.match(text) for text in texts], names)
+        suffix = _affix([_SUFFIX.search(text[-48:]) for text in texts], names)
         bodies = [
             body for text in texts if (body := text.removeprefix(prefix).removesuffix(suffix))
         ]
@@ -64,12 +69,14 @@ class Style:
         return cls(
             casing=casing,
             closing=_commonest(body[-1] if body[-1] in ".!。।" else "" for body in bodies),
-            terms=_terms(bodies, casing),
+            terms=_terms(bodies, casing, names.language == "en"),
             prefix=prefix,
             suffix=suffix,
             capital_after_prefix=not (prefix and starts_small),
             median_words=round(median(len(words(body)) for body in bodies)),
             median_sentences=round(median(len(sentences(body)) for body in bodies)),
+            tags=names.language == "en"
+            and sum(map(is_tag_list, bodies)) >= _NEARLY_ALL * len(bodies),
         )
 
     def apply(self, text: str) -> str:
@@ -78,6 +85,8 @@ class Style:
         body = _LOOSE_MARK.sub("", body).rstrip(" .,;:。।" + self.closing)
         if not body:
             return ""
+        if self.tags and not is_tag_list(body):
+            body = _as_tags(body)
         body += self._closing_for(body)
         for _ in range(3):  # new capitals can change what reads as a sentence or as shouting
             body, before = self._recase(body), body
@@ -153,6 +162,25 @@ class Style:
         return word[0] if own else word[0].lower()
 
 
+def is_tag_list(text: str) -> bool:
+    """Whether it is short items between commas, with no full stop and no article to open one."""
+    items = [item.lower().split() for item in text.split(",")]
+    is_short = all(0 < len(item) <= 4 and item[0] not in _SENTENCE_MARKERS for item in items)
+    return len(items) > 1 and is_short and text[-1].isalnum()
+
+
+def _as_tags(text: str) -> str:
+    """The runs of content words in English sentences. A verb is a tag only in its -ing form."""
+    said, runs = tokens(text), [list[str]()]
+    for word, pos in zip(said, tag([[word.lower() for word in said]])[0], strict=True):
+        acts = pos == "VERB" and bool(runs[-1] or not word.endswith(("ed", "ing")))
+        if acts or word.lower() in STOP_WORDS or not word[0].isalnum():
+            runs += [[word], []] if acts and word.endswith("ing") else [[]]
+        else:
+            runs[-1].append(word)
+    return ", ".join(dict.fromkeys(" ".join(run) for run in runs if run)) or text
+
+
 def _capitalised(word: str) -> str:
     return word[0].title() + word[1:] if word.islower() else word
 
@@ -181,20 +209,16 @@ def _casing(text: str) -> Casing:
     )
 
 
-def _affix(matches: list[re.Match[str] | None]) -> str:
+def _affix(matches: list[re.Match[str] | None], names: Names) -> str:
     """The text that nearly all captions have at one end, unless it states a fact."""
     if len(matches) < _FEWEST_FOR_AFFIX:
         return ""
     affix, count = Counter(match[0] if match else "" for match in matches).most_common(1)[0]
-    if (
-        count < _NEARLY_ALL * len(matches)
-        or generalise(affix.strip(" |—–-()[].") + ":", Names()).facts
-    ):
-        return ""
-    return affix
+    general = generalise(affix.strip(" |—–-()[].:：") + ":", names)
+    return "" if count < _NEARLY_ALL * len(matches) or general.facts or general.unsure else affix
 
 
-def _terms(bodies: list[str], casing: Casing) -> tuple[str, ...]:
+def _terms(bodies: list[str], casing: Casing, english: bool) -> tuple[str, ...]:
     """Words mostly written with capitals in places where the casing does not ask for them."""
     forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for body in bodies:
@@ -210,7 +234,6 @@ def _terms(bodies: list[str], casing: Casing) -> tuple[str, ...]:
                 if not explained:
                     forms[word.lower()][word] += 1
     # In English, a common word with a capital is part of a name; in German it is a noun.
-    english = Names.learn(bodies[:200]).language == "en"
     usual = {lower: _commonest(counts.elements()) for lower, counts in forms.items()}
     return tuple(
         sorted(

@@ -9,6 +9,9 @@ _COMBINING = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.ca
 _LETTERS = rf"(?:[^\W{_UNSPACED}]|[{_COMBINING}])+"
 _TOKEN = re.compile(rf"{_LETTERS}(?:(?:[-'’/]|(?<=\d)[.,:](?=\d)){_LETTERS})*|\S")
 _ASCII_TOKEN = re.compile(r"\w+(?:(?:[-'/]|(?<=\d)[.,:](?=\d))\w+)*|\S")  # the same, faster
+_UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
+_KANA = re.compile("[\u3040-\u30ff]")
+_SCRIPT_RUN = re.compile("[\u3040-\u309f]+|・|[\u30a0-\u30fa\u30fc-\u30ff]+|[^\u3040-\u30ff]+")
 _NEEDLESS_SPACE = re.compile(
     rf" (?=[.,;:!?%)\]。、，！？])|(?<=[(\[。、，]) |(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])"
 )
@@ -27,3 +30,19 @@ def words(text: str) -> list[str]:
 def join(parts: Iterable[str]) -> str:
     """Tokens as running text."""
     return _NEEDLESS_SPACE.sub("", " ".join(parts))
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it starts in a script that puts no spaces between words."""
+    return bool(_UNSPACED_RUN.match(text))
+
+
+def segments(text: str) -> list[str]:
+    """Like `tokens`, but Chinese is cut into words, and Japanese where its script changes."""
+    if not _UNSPACED_RUN.search(text):
+        return tokens(text)
+    from rjieba import cut
+
+    split = _SCRIPT_RUN.findall if _KANA.search(text) else cut
+    parts = _UNSPACED_RUN.split(text)
+    return [word for part in parts for word in (split if is_unspaced(part) else tokens)(part)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from cutline.methods import flow, trust
 from cutline.methods.auto import thresholds
-from cutline.methods.own import FAST, TWINS_WITHIN
+from cutline.methods.own import FAST
 from cutline.methods.query import Query, words_of
 from cutline.methods.results import Candidate, Caption
 from cutline.models.writer import Writer
@@ -23,7 +23,7 @@ class Route:
 
 def route(query: Query) -> Route:
     language = query.language
-    has_style = not query.view.is_starter and language.captions >= thresholds.STYLE_CAPTIONS
+    has_style = language.has_style and not (query.view.is_starter or language.is_foreign)
     style = language.style if has_style else None
     if query.copies or query.is_blank:
         answer = library_caption(query)
@@ -44,11 +44,10 @@ def route(query: Query) -> Route:
         for candidate in answer.evidence.candidates
         if _stands_alone(candidate) and (candidate.origin != "writer" or has_writer)
     ]
-    least = max(query.judge.twin_cosine, query.nearest_cosine - TWINS_WITHIN)
     return Route(
         answer=answer,
         proposals=tuple(proposals[: thresholds.LIBRARY_PROPOSALS]),
-        is_twin=query.nearest_cosine >= least,
+        is_twin=bool(trust.twins(query)),
         is_covered=described or len(near) >= thresholds.NEAR_EXAMPLES,
         style=style,
     )

@@ -22,4 +22,3 @@ OWN_WORDS_NATS = 5.5  # a token: a caption that surprises the writer more is bey
 LIBRARY_LEAD = 0.05  # in probability of being good: what a library's caption may lack and still win
 TWIN_TRUTH = 0.25  # a near twin's caption stands unless it is less likely than this to be true
 STANDS_ALONE_WORDS = 12  # a caption that lost a name must have this many words left
-STYLE_CAPTIONS = 5  # fewer are not a house style

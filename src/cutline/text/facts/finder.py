@@ -1,165 +1,209 @@
-"""Grow the words that give a name away into whole names, and say what each is the name of."""
+"""Find the names in a sentence: by their capitals where those tell, else by what is known.
+
+It errs towards a name. That costs one borrowed caption, and `learn` reports the word.
+"""
+
+import re
+from dataclasses import dataclass
 
 from cutline.text.facts import lexicon as lex
-from cutline.text.facts.clues import FOREIGN_FUNCTION_WORDS, NAMES_FOLLOW, Clues
-from cutline.text.facts.lexicon import GIVEN, HEADS, LOCATIVES, PARTICLES, ROLES, TITLES
-from cutline.text.facts.word import LABEL_ENDS, Kind, Word, at, fuse
-from cutline.text.stopwords import DETERMINERS, STOP_WORDS, word_set
+from cutline.text.facts.lexicon import GIVEN, HEADS, LOCATIVES, PARTICLES, ROLES, TERMS, TITLES
+from cutline.text.facts.names import Names
+from cutline.text.facts.word import LABEL_ENDS, STOPS, Kind, Word, at, fuse
+from cutline.text.stopwords import AUXILIARIES, DETERMINERS, STOP_WORDS, word_set
 
-_ABBREVIATED = word_set("st mt jr sr co inc") | TITLES.keys()
-_ALSO_SURNAMES = word_set("hall hill lane woods park church house")
-_VESSELS = word_set("ship steamer steamship schooner trawler tug liner yacht ferry locomotive")
-
-
-def fuse_names(clues: Clues) -> list[Word]:
-    """The sentence with each name made one word."""
-    words = clues.words
-    done = i = _label_length(words)
-    fused = words[:done]
-    while i < len(words):
-        if not clues.is_name(i):
-            i += 1
-            continue
-        start, i = _grow(clues, i, done)
-        if not (clues.clinical and _is_eponym(words, start, i)):
-            fused += [*words[done:start], fuse(words[start:i], Kind.NAME, _noun(words, start, i))]
-            done = i
-    return fused + words[done:]
+_OPENS_CLAUSE = LABEL_ENDS | STOPS | word_set("; • * / ( [") | {""}
+_ABBREVIATED = TITLES | word_set("st mt jr sr co inc")
+_NAMES_FOLLOW = LOCATIVES | word_set("of by with")
+_PARTS = re.compile(r"[-/'_]")
 
 
-def _label_length(words: list[Word]) -> int:
-    """The words taken by an opening label such as "Archive Photo:"."""
-    for end, word in enumerate(words[:6]):
-        if word.text in LABEL_ENDS:
-            label = {w.lower for w in words[:end] if not w.is_mark}
-            plain = label <= lex.lexicon().common and label.isdisjoint(GIVEN)
-            return end if plain and label & lex.PICTURE_WORDS else 0
-    return 0
+@dataclass
+class Finder:
+    """One sentence. Methods take the index of a word in it."""
 
+    words: list[Word]
+    names: Names
+    english: bool
+    clinical: bool
 
-def _grow(clues: Clues, seed: int, floor: int) -> tuple[int, int]:
-    """The whole name around one of its words, starting no earlier than `floor`."""
-    words, start, end = clues.words, seed, seed + 1
-    while step := _step_on(clues, start, end):
-        end += step
-    last, mark, _ = clues.around(end)
-    if mark.lower == "'" and not mark.spaced and last.lower.endswith("s"):  # a plural possessive
-        end += not any(word.text in ("'", "‘") for word in words[max(0, start - 8) : start])
-    while start > floor and (step := _step_back(clues, start)):
-        start = max(floor, start - step)
-    number = at(words, start - 1)
-    if start > floor and number.text[:1].isdigit() and not number.kind and last.lower in HEADS:
-        start -= 1  # "14 Harbour Road", "3rd Avenue"
-    return start, end
+    def __post_init__(self) -> None:
+        self._known = lex.lexicon()
+        written = "".join(word.text for word in self.words if not word.kind)
+        self._has_case = written not in (written.lower(), written.upper())
+        self._capitals_tell = self._has_case and not self._is_headline()
 
+    def fused(self) -> list[Word]:
+        """The sentence with each name made one word."""
+        fused: list[Word] = []
+        done = i = 0
+        while i < len(self.words):
+            if not self._is_name(i):
+                i += 1
+                continue
+            start, i = i, i + 1
+            while step := self._joins(i, 1):
+                i += step
+            while start > done and (step := self._joins(start - 1, -1)):
+                start = max(done, start - step)
+            if not self._is_eponym(start, i):
+                fused += [*self.words[done:start], fuse(self.words[start:i], Kind.NAME)]
+                done = i
+        return fused + self.words[done:]
 
-def _step_on(clues: Clues, start: int, end: int) -> int:
-    """How many words from `end` belong to the name before them."""
-    last, word, after = clues.around(end)
-    if last.lower != last.stem:  # a possessive ends a name, except in "St Mary's Church"
-        return word.lower in HEADS and word.has_capital
-    if word.text == ".":
-        return bool(after.text) and (len(last.text) == 1 or last.lower in _ABBREVIATED)
-    owned = word.lower == "of" and (last.lower in HEADS or last.lower in ROLES)
-    if owned or word.lower in PARTICLES or word.lower in ("&", "upon"):
-        step = 1 + (after.lower in PARTICLES or after.lower == "the")
-        linked = at(clues.words, end + step)
-        if linked.kind or linked.is_mark:
+    def unsure(self, words: list[Word]) -> list[str]:
+        """Those of another language that neither their case nor the library clears."""
+        return [w.text for w in words if not (self.english or self._is_cleared(w))]
+
+    def _is_cleared(self, word: Word) -> bool:
+        if word.kind or not word.text[:1].isalpha() or (self._has_case and word.text.islower()):
+            return True
+        return word.stem in self.names.common or word.stem in self.names.kept
+
+    def _around(self, i: int) -> tuple[Word, Word, Word]:
+        return at(self.words, i - 1), at(self.words, i), at(self.words, i + 1)
+
+    def _is_name(self, i: int) -> bool:
+        before, word, after = self._around(i)
+        if word.kind or not word.text[:1].isalpha() or word.stem in self.names.kept:
+            return False
+        if not self.english:
+            listed = word.stem in self.names.proper or word.stem in self._known.names
+            return listed and not self._is_cleared(word)
+        opens = before.text in _OPENS_CLAUSE or before.kind in (Kind.ASIDE, Kind.LABEL)
+        if word.lower in STOP_WORDS or len(word.text) == 1:
+            acts = not opens or after.lower.endswith(("s", "ed", "and"))
+            return word.text in ("Will", "May") and self._capitals_tell and acts
+        if word.lower in TITLES and not self.clinical and (word.has_capital or not self._has_case):
+            return word.lower not in self._known.everyday
+        if self._is_term(i):
+            return False
+        if self._capitals_tell and not word.has_capital:  # unless its capital was forgotten
+            placed = before.lower in ("in", "at", "near") and after.is_mark and not self.clinical
+            return (placed or word.stem in self._known.names) and not self._is_known(word.stem)
+        if self._capitals_tell and not opens and not word.text.isupper():
+            return not self._is_stray_capital(i)
+        return self._reads_as_name(i, opens)
+
+    def _is_term(self, i: int) -> bool:
+        """A kind of thing that is written with a capital."""
+        before, word, after = self._around(i)
+        pairs = f"{before.lower}+{word.stem}", f"{word.lower}+{after.stem}"
+        if any(pair in lex.TERM_PHRASES or pair[:-1] in lex.TERM_PHRASES for pair in pairs):
+            return True
+        if any(map(str.isdigit, word.text)):
+            return self.clinical or not re.match("[A-Z][a-z]{2}", word.text)
+        first, *rest = _PARTS.split(word.stem)
+        prefix = first in TERMS or (first[:-1] in TERMS and first.endswith("ans"))
+        prefix = prefix or (len(first) == 1 and "'" not in word.stem)  # "T-shirt"
+        listed = word.stem in TERMS or word.stem in lex.MODALITIES
+        return listed or (prefix and all(map(self._is_known, rest)))
+
+    def _is_known(self, stem: str) -> bool:
+        if stem in self._known.common or stem in self.names.common or stem in TERMS:
+            return True
+        if len(parts := _PARTS.split(stem)) > 1:  # "pre-loved", but not "o'brien" or "al-amin"
+            prefixes = ((len(p) < 4 and p not in PARTICLES) or self._is_known(p) for p in parts[:-1])
+            return stem[1] != "'" and all(prefixes) and self._is_known(parts[-1])
+        return self.clinical and (len(stem) < 6 or bool(lex.MEDICAL_FORM.fullmatch(stem)))
+
+    def _is_stray_capital(self, i: int) -> bool:
+        """Whether a capital inside a sentence is only emphasis: "a Stop sign", "Axial CT Image"."""
+        before, word, after = self._around(i)
+        if word.stem in self._known.names or word.stem in GIVEN or after.lower in HEADS:
+            return False
+        if self.clinical:
+            jargon = word.stem in self._known.medical or bool(lex.MEDICAL_FORM.fullmatch(word.stem))
+            return jargon or (self._is_known(word.stem) and word.stem not in self._known.surnames)
+        is_label = after.text in LABEL_ENDS and word.lower in lex.PICTURE_WORDS  # "Studio Shot:"
+        indefinite = before.lower in ("a", "an") and not after.has_capital
+        return is_label or (indefinite and word.stem in self._known.everyday)
+
+    def _reads_as_name(self, i: int, opens: bool) -> bool:
+        """Judge a word whose case tells nothing."""
+        before, word, after = self._around(i)
+        stem, known = word.stem, self._known
+        if not self._is_known(stem):
+            return True
+        if before.lower in DETERMINERS or f"{stem}+{after.stem}" in known.phrases:
+            return False
+        placed = opens or before.lower in _NAMES_FOLLOW
+        if stem in known.names or (stem in self.names.proper and placed and not self.clinical):
+            return stem not in self.names.common
+        if self.clinical:
+            return False
+        unusual = stem not in known.everyday and stem not in self.names.common
+        if before.lower in lex.NAMING or (
+            before.lower in ROLES and unusual and stem in known.surnames
+        ):
+            return True
+        if after.lower in HEADS and before.lower in LOCATIVES:  # "on baker street"
+            return stem in known.either
+        if stem not in GIVEN:  # "Quill speaks"
+            return opens and unusual and stem in known.surnames and _acts(word, after)
+        has_surname = after.stem in known.either and not after.lower.endswith("s")
+        has_surname |= after.stem in known.surnames and after.stem not in known.everyday
+        alone = unusual and (after.lower in STOP_WORDS or after.text == ",")
+        is_subject = opens and (alone or after.lower == "the" or _acts(word, after))
+        return has_surname or is_subject or before.lower in lex.ANIMALS
+
+    def _joins(self, i: int, way: int) -> int:
+        """How many words, from this one on in the direction `way`, belong to the name beside it."""
+        before, word, after = self._around(i)
+        if word.text == ".":  # of an initial or a title
+            return int(bool(after.text) and (len(before.text) == 1 or before.lower in _ABBREVIATED))
+        if word.lower in PARTICLES or word.lower in ("&", "upon"):
+            step = 1 + (at(self.words, i + way).lower in PARTICLES)
+            return step + 1 if self._is_name(i + way * step) else 0
+        if word.kind or word.is_mark or word.lower in STOP_WORDS or word.text[0].isdigit():
             return 0
-        named = linked.has_capital if clues.capitals_tell else word.lower in PARTICLES
-        return step + 1 if named or clues.is_name(end + step) else 0
-    if word.kind or word.is_mark:
-        return 0
-    if word.text.isdigit():
-        return after.is_mark or after.lower in STOP_WORDS
-    if word.lower in ("airlines", "airways") or clues.is_name(end):
-        return 1
-    if clues.capitals_tell:
-        term = word.lower in lex.TERMS | lex.MODALITIES and not word.text.istitle()
-        return word.has_capital and not term
-    if len(word.text) == 1:  # an initial
-        return after.text == "." and end + 2 < len(clues.words)
-    if word.lower in STOP_WORDS:
-        return 0
-    if word.stem in HEADS or not clues.is_known(word.stem):
-        return 1
-    if (end - start > 1 and last.lower not in GIVEN) or word.lower.endswith(("ing", "ed")):
-        return 0
-    is_verb = word.stem.endswith("s") and lex.may_be_verb(word.stem) and not clues.is_verb(end + 1)
-    first_name = last.lower in GIVEN or last.lower in clues.known.names
-    bare = first_name and at(clues.words, start - 1).lower not in DETERMINERS
-    return not is_verb and (
-        clues.may_be_surname(word.stem) or (bare and word.stem in clues.known.surnames)
-    )
+        if not self.english:
+            return int(not self._is_cleared(word) and word.has_capital)
+        first = before if way > 0 else word
+        if first.lower != first.stem and not (word if way > 0 else after).has_capital:
+            return 0  # a possessive ends a name, except in "St Mary's Church"
+        if self._is_name(i) or (way < 0 and word.lower in ROLES | _ABBREVIATED):
+            return 1
+        if self._capitals_tell:  # but not the "Sisters" of "Sisters Ann and Eve"
+            is_apart = self._is_term(i) or self.clinical or (way < 0 and _is_inflected(word))
+            return int(word.has_capital and not is_apart)
+        if way < 0:
+            return int(word.lower in GIVEN and before.lower not in DETERMINERS)
+        surname = (
+            before.lower in GIVEN or before.lower in self._known.names
+        ) and word.stem in self._known.surnames
+        titled = before.lower in TITLES or before.text == "."
+        return int(titled or word.stem in HEADS or (surname and not _acts(before, word)))
+
+    def _is_headline(self) -> bool:
+        """ "Biscuit at Green Park" only looks like one, in a library that writes none."""
+        major = [
+            w for w in self.words if w.text.isalpha() and w.lower not in STOP_WORDS | PARTICLES
+        ]
+        if len(major) < 2 or not all(word.has_capital for word in major):
+            return False
+        describes = self.words[0].lower in ("a", "an") or any(w.lower[-3:] == "ing" for w in major)
+        return describes or self.clinical or not self.names.sentence_case
+
+    def _is_eponym(self, start: int, end: int) -> bool:
+        """ "Crohn's disease" and "the circle of Willis" name no patient."""
+        if not self.clinical or self.words[start].lower in TITLES or end - start > 2:
+            return False
+        owner, before, _ = self._around(start - 1)
+        noun = at(self.words, start + 1)
+        return noun.lower in lex.EPONYMOUS or (
+            before.lower == "of" and owner.lower in lex.NAMED_FOR
+        )
 
 
-def _step_back(clues: Clues, start: int) -> int:
-    """How many words before `start` belong to the name after them."""
-    before, word, first = clues.around(start - 1)
-    if word.text == ".":
-        return 2 * (len(before.text) == 1 or before.lower in _ABBREVIATED)
-    if word.kind or word.is_mark:
-        return 0
-    if word.lower != word.stem:
-        return first.lower in HEADS and word.has_capital and clues.capitals_tell
-    if word.lower == "of":
-        return 2 * (before.lower in HEADS and before.text.istitle() and clues.capitals_tell)
-    if word.lower == "and":
-        return 2 * (clues.is_title(before) and clues.is_title(first))  # "Mr and Mrs"
-    if word.lower in STOP_WORDS:
-        return word.lower in GIVEN and before.lower in NAMES_FOLLOW
-    if clues.language != "en":
-        return word.text.istitle() and word.lower not in FOREIGN_FUNCTION_WORDS
-    pair, bare = f"{word.lower}+{first.stem}", before.lower not in DETERMINERS
-    if pair in lex.LANDMARKS or pair in clues.names.proper:
-        return 1
-    if word.lower in ROLES or word.lower in lex.LEADING_HEADS or clues.is_title(word):
-        return word.has_capital or bare
-    if word.lower in PARTICLES:  # but "a white van Tom drives"
-        alone = word.lower in clues.known.everyday and first.lower not in PARTICLES
-        return bare and (not alone or start == 1 or not clues.capitals_tell)
-    if clues.capitals_tell and not word.has_capital:
-        return 0
-    if word.lower in GIVEN or word.lower in lex.PLACE_PREFIXES:
-        return bare or clues.capitals_tell
-    if clues.clinical or not clues.capitals_tell:
-        return 0
-    plural = word.lower.endswith("s") and word.lower not in clues.known.either
-    describes = plural or word.lower.endswith(("ing", "ed")) or word.lower in _VESSELS | lex.ANIMALS
-    return not (describes and clues.opens_clause(start - 1))
+def _is_inflected(word: Word) -> bool:
+    return word.lower == word.stem and word.lower.endswith(("s", "ing", "ed"))
 
 
-def _is_eponym(words: list[Word], start: int, end: int) -> bool:
-    """ "Crohn's disease" and "the circle of Willis" name no patient."""
-    if words[start].lower in TITLES or end - start > 2:
-        return False
-    if end - start == 2:
-        return words[end - 1].lower in lex.EPONYMOUS
-    of_anatomy = at(words, start - 1).lower == "of" and at(words, start - 2).lower in lex.NAMED_FOR
-    return of_anatomy or at(words, end).lower in lex.EPONYMOUS
-
-
-def _noun(words: list[Word], start: int, end: int) -> str:
-    """What the name is the name of, as far as its own words say."""
-    known = lex.lexicon()
-    parts = [word.stem for word in words[start:end] if not word.is_mark]
-    if landmark := lex.LANDMARKS.get("+".join(parts)):
-        return landmark
-    head = parts[parts.index("of") - 1] if "of" in parts else parts[-1]
-    titles = [
-        TITLES.get(part, part) for part in parts[:-1] or parts if part in ROLES or part in TITLES
-    ]
-    if titles and (head not in HEADS or head in _ALSO_SURNAMES):
-        return "people" if "and" in parts else titles[-1]
-    if parts[0] in lex.LEADING_HEADS and (head not in HEADS or HEADS[parts[0]] == "ship"):
-        head = parts[0]
-    placed = at(words, start - 1).lower in LOCATIVES | {"the"}
-    if head in HEADS and (placed or len(parts) != 2 or head not in _ALSO_SURNAMES):
-        return HEADS[head]
-    if len(parts) == 1:
-        return "pet" if parts[0] in lex.PETS else "person" * (parts[0] in GIVEN)
-    if parts[0] in lex.PLACE_PREFIXES or (
-        parts[-1] in lex.PLACE_SUFFIXES and parts[0] not in GIVEN
-    ):
-        return "place"
-    return "person" * any(part in known.surnames or part not in known.common for part in parts)
+def _acts(subject: Word, verb: Word) -> bool:
+    """Whether a word with no article owns or does something, as only a name could."""
+    if subject.lower != subject.stem:
+        return True
+    finite = verb.lower.endswith("s") and lex.may_be_verb(verb.lower)
+    acts = finite or verb.lower in AUXILIARIES or verb.lower.endswith("ing")
+    return acts and not subject.lower.endswith("s")

@@ -47,11 +47,6 @@ def is_clinical(words: list[str]) -> bool:
     return sure or len(known.anatomical.intersection(words)) > 1
 
 
-def _said_as(listing: str) -> dict[str, str]:
-    """Words and the noun that stands in for each: "dr=doctor", or "mayor" for itself."""
-    return {entry.split("=")[0]: entry.split("=")[-1] for entry in listing.split()}
-
-
 # Written with capitals, but kinds of thing.
 TERMS = word_set(
     """i iv ok tv tvs hdtv dvd dvds cd cds vcr vhs pc pcs lcd led leds oled crt usb usb-c hdmi gps
@@ -104,12 +99,9 @@ NAMED_FOR = word_set(
     duct canal"""
 )
 
-TITLES = _said_as(
-    """mr=person mrs=person ms=person mx=person miss=person sir=person dame=person lord=person
-    lady=person madame=person mme=person herr=person frau=person aunt=person uncle=person dr=doctor
-    prof=professor rev=minister reverend=minister fr=priest gov=governor sen=senator rep=politician
-    cllr=councillor capt=captain sgt=sergeant lt=lieutenant col=colonel gen=general cpl=corporal
-    pvt=soldier adm=admiral cmdr=commander maj=officer insp=inspector det=detective"""
+TITLES = word_set(
+    """mr mrs ms mx sir dame lord madame mme herr frau dr prof rev reverend fr gov sen cllr capt sgt
+    lt cpl pvt adm cmdr insp hms uss rms"""
 )
 ROLES = word_set(
     """mayor mayoress president governor senator minister chancellor councillor councilor councilman
@@ -121,36 +113,25 @@ ROLES = word_set(
     engineer farmer firefighter volunteer student striker goalkeeper pitcher skipper"""
 )
 # The word that says what a name is the name of: "Baker Street", "Lake Orin", "HMS Valiant".
-HEADS = _said_as(
-    """street st=street road rd=road avenue ave=avenue lane boulevard blvd=boulevard drive=road
-    highway square plaza park gardens=garden bridge tower castle palace abbey cathedral church
-    chapel temple mosque monument memorial museum gallery library theatre theater cinema hall house
-    manor=house cottage hotel inn pub cafe café restaurant bakery winery brewery market mall store
-    shop mill factory works=factory colliery mine farm ranch school academy college university
-    institute hospital clinic infirmary=hospital center centre stadium arena station airport harbour
-    harbor port pier quay wharf dock docks=dock dam lighthouse zoo cemetery river creek canal lake
-    loch=lake reservoir bay beach island isle=island mount=mountain mt=mountain mountain hill valley
-    canyon falls=waterfall forest woods=wood ocean sea desert county village town city festival fair
-    parade marathon championship tournament band orchestra choir club team fc=team united=team
-    rovers=team council committee society association foundation department brigade regiment bank
-    company co=company inc=company ltd=company llc=company corp=company corporation=company
-    sons=company airlines=airline airways=airline railway railroad hms=ship uss=ship rms=ship
-    ss=ship mv=ship"""
+HEADS = word_set(
+    """street st road rd avenue ave lane boulevard blvd drive highway square plaza park gardens
+    bridge tower castle palace abbey cathedral church chapel temple mosque monument memorial museum
+    gallery library theatre theater cinema hall house manor cottage hotel inn pub cafe café
+    restaurant bakery winery brewery market mall store shop mill factory works colliery mine farm
+    ranch school academy college university institute hospital clinic infirmary center centre
+    stadium arena station airport harbour harbor port pier quay wharf dock docks dam lighthouse zoo
+    cemetery river creek canal lake loch reservoir bay beach island isle mount mt mountain hill
+    valley canyon falls forest woods ocean sea desert county village town city festival fair parade
+    marathon championship tournament band orchestra choir club team fc united rovers council
+    committee society association foundation department brigade regiment bank company co inc ltd llc
+    corp corporation sons airlines airways railway railroad hms uss rms ss mv"""
 )
-LEADING_HEADS = word_set("lake loch mount mt river isle hotel cafe café hms uss rms ss mv")
-LANDMARKS = _said_as("big+ben=tower taj+mahal=monument london+eye=wheel")
-PLACE_PREFIXES = word_set(
-    "new san los las north south east west upper lower great little fort port saint st cape"
-)
-PLACE_SUFFIXES = word_set("cross hollow point way common heath moor ridge end cove pond heights")
 PARTICLES = word_set("van von der den de del della di da dos du la le el al bin ibn ter ten zu y")
 # Common words that people and pets are called by.
-PETS = word_set(
+GIVEN = word_set(
     """bandit biscuit buddy buster coco fluffy lucky mittens patches pepper rex rover scout shadow
-    smokey snowball sparky spike spot whiskers"""
-)
-GIVEN = PETS | word_set(
-    """amber angel april art ash august auburn autumn basil bill bob brook bud buck carol chase
+    smokey snowball sparky spike spot whiskers
+    amber angel april art ash august auburn autumn basil bill bob brook bud buck carol chase
     cherry chip chuck clay cliff crystal daisy dale dawn dean don drew duke earl ebony faith fern
     flora frank gene ginger glen grace grant hazel heath heather holly hope hunter iris ivy jack
     jade jasmine jay jean jewel jimmy joy june ken kit lance laurel lily mark mason matt max may
@@ -168,12 +149,4 @@ PICTURE_WORDS = word_set(
     """photo photos photograph picture image images shot view scene snapshot print slide scan figure
     panel detail archive archives file stock studio product catalog catalogue collection item
     listing notes record exhibit caption description findings"""
-)
-
-GERMAN_ARTICLES = word_set("der die das dem den des ein eine einem einen einer eines im am zum zur")
-GERMAN = GERMAN_ARTICLES | word_set("und mit auf vor bei aus von ist sind über unter neben für")
-OTHER_LANGUAGES = word_set(
-    """le la les un une des du et dans sur avec est sont au aux el los las una unos en y con del por
-    sobre de il lo gli uno di su che nel sul sulla um uma com em na os het een op met och på är ett
-    og med się jest bir ve"""
 )

@@ -1,84 +1,68 @@
-"""What only a library can tell about its words."""
+"""What a library has shown about its words."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Self
 
-from cutline.text.facts.lexicon import (
-    GERMAN,
-    GERMAN_ARTICLES,
-    HEADS,
-    MEDICAL_FORM,
-    OTHER_LANGUAGES,
-    PARTICLES,
-    ROLES,
-    TERMS,
-    is_clinical,
-    lexicon,
-)
+from cutline.text.facts.lexicon import MEDICAL_FORM, TERMS, is_clinical, lexicon
 from cutline.text.stopwords import STOP_WORDS
 
 _WORD = re.compile(r"[^\W\d_]+")
-_INNER_WORDS = re.compile(r"(?<=[\w,] )[^\W\d_]+")  # not the first of a sentence
+_INNER_WORD = re.compile(r"(?<=[\w,] )[^\W\d_]+")  # not the first of a sentence
 _NOT_LATIN = re.compile(r"[\u0370-\u1dff\u3040-\ud7ff]")
+_ENGLISH_SHARE = 0.6  # of a caption's words, that an English dictionary has
 
 
 @dataclass(frozen=True)
 class Names:
-    """How a library writes its words. Being frequent never makes a word safe; only case does."""
+    """Words in lower case. Being frequent never makes one safe."""
 
-    common: frozenset[str] = frozenset()  # mostly in lower case where a name would have a capital
-    # Mostly with a capital. Pairs are "old+mill"; "^marsh" is a name only as a subject.
+    common: frozenset[str] = frozenset()  # no names, wherever their case tells nothing
     proper: frozenset[str] = frozenset()
     sentence_case: bool = False  # whether a capital inside a caption means something
-    language: str = "en"  # "en", "de" or "other"
+    language: str = "en"  # anything else stands for any other language
     clinical: bool = False  # whether "left" and "right" are a patient's
+    kept: frozenset[str] = frozenset()  # carried however they are written, even a year
+    visible: frozenset[str] = frozenset()  # words of another language that pictures bore out
 
     @classmethod
     def learn(cls, captions: Iterable[str]) -> Self:
+        """From case alone. `learn` then adds what the pictures and the user say."""
         small: Counter[str] = Counter()
         capital: Counter[str] = Counter()
-        languages: Counter[str] = Counter()
-        pairs: set[str] = set()
-        telling = reports = 0
-        for caption in dict.fromkeys(captions):
+        distinct = dict.fromkeys(captions)
+        telling = reports = foreign = 0
+        for caption in distinct:
             words = _WORD.findall(caption)
-            lower = [word.lower() for word in words]
-            reports += is_clinical(lower)
-            language = language_of(lower, "")
-            languages[language] += 1
+            reports += is_clinical([word.lower() for word in words])
             plain = [word for word in words if word.islower()]
-            if caption.islower() or STOP_WORDS.issuperset(plain):
+            is_foreign = not is_english(caption)
+            foreign += is_foreign
+            if caption == caption.lower() or STOP_WORDS.issuperset(plain):
                 continue  # all in lower case, capitals or title case
             telling += 1
             small.update(plain)
-            if language == "de":
-                small.update(_german_nouns(words))
-            elif not caption[1:].islower():
-                inner = _INNER_WORDS.findall(caption)
-                capital.update(word.lower() for word in inner if word.istitle())
-                named = ((a, b) for a, b in pairwise(inner) if a.istitle() and b.istitle())
-                pairs.update(f"{a}+{b}".lower() for a, b in named if f"{a} {b}" in caption)
+            if not is_foreign:  # German gives every noun a capital
+                capital.update(w.lower() for w in _INNER_WORD.findall(caption) if w.istitle())
         known = lexicon()
-        never = STOP_WORDS | TERMS | ROLES | HEADS.keys() | known.everyday | known.medical
+        never = STOP_WORDS | TERMS | known.everyday | known.medical
         proper = {word for word, n in capital.items() if n >= small[word] and len(word) > 1} - never
-        clinical = 2 * reports > languages.total()
-        proper -= {word for word in proper if clinical and _is_jargon(word)}
-        surnames = (capital.keys() & known.either & known.everyday) - small.keys() - HEADS.keys()
-        proper |= {f"^{word}" for word in surnames}
-        pairs = {pair for pair in pairs if _may_be_name(pair, small)} - known.phrases
-        pairs -= {pair for pair in pairs if clinical and all(map(_is_jargon, pair.split("+")))}
         return cls(
             common=frozenset(small.keys() - proper - known.everyday),
-            proper=frozenset(proper | pairs),
-            sentence_case=2 * telling > languages.total(),
-            language=max(("en", "de", "other"), key=languages.__getitem__),
-            clinical=clinical,
+            proper=frozenset(proper),
+            sentence_case=2 * telling > len(distinct),
+            language="other" if 2 * foreign > len(distinct) else "en",
+            clinical=2 * reports > len(distinct),
         )
+
+    def reads_as_english(self, text: str) -> bool:
+        """In an English library, one odd word is a name and not another language."""
+        if self.language != "en" or _is_not_latin(text):
+            return False
+        return is_english(text) or len(_telling_words(text)) < 2 or text == text.lower()
 
     def to_json(self) -> str:
         return json.dumps(vars(self), default=sorted)
@@ -86,54 +70,23 @@ class Names:
     @classmethod
     def from_json(cls, text: str) -> Self:
         saved = json.loads(text)
-        return cls(**saved | {key: frozenset(saved[key]) for key in ("common", "proper")})
+        return cls(**saved | {k: frozenset(v) for k, v in saved.items() if isinstance(v, list)})
 
 
-def language_of(words: list[str], default: str) -> str:
-    """The language that most of the function words among lower-case `words` belong to."""
-    distinct = set(words)
-    english = len(distinct & STOP_WORDS)
-    if english > 2:
-        return "en"
-    if sum(bool(_NOT_LATIN.match(word)) for word in words) > len(words) / 2:
-        return "other"
-    german, other = distinct & GERMAN, distinct & OTHER_LANGUAGES
-    foreign = german | other
-    if foreign:
-        known = lexicon().everyday
-        reads_as_english = sum(word in known for word in distinct - foreign - STOP_WORDS)
-        if len(foreign - PARTICLES) + len(foreign) / 2 > reads_as_english + english / 2 + 0.5:
-            return "de" if len(german) >= len(other) else "other"
-    shared = {"a", "in", "an", "am", "so", "was", "no", "on", "as", "do", "is", "to"}
-    return "en" if (distinct & STOP_WORDS) - shared else default
-
-
-def _is_jargon(word: str) -> bool:
-    """Whether a word that a clinical library writes with a capital is no name for all that."""
+def is_english(text: str) -> bool:
+    """By its words in lower case if it has any, as the rest may be names."""
+    words = _telling_words(text) or _WORD.findall(text.lower())
     known = lexicon()
-    return word not in known.surnames and (
-        word in known.common or bool(MEDICAL_FORM.fullmatch(word))
+    english = sum(
+        word in known.common or word in known.names or bool(MEDICAL_FORM.fullmatch(word))
+        for word in words
     )
+    return english >= _ENGLISH_SHARE * len(words) and not _is_not_latin(text)
 
 
-def _german_nouns(words: list[str]) -> list[str]:
-    """Words with an article before them, which German names seldom have."""
-    nouns, awaited = [], False
-    for word in words:
-        if word.lower() in GERMAN_ARTICLES:
-            awaited = True
-        elif awaited and word.istitle():
-            nouns.append(word.lower())
-            awaited = False
-    return nouns
+def _telling_words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(text) if word.islower() and len(word) > 2]
 
 
-def _may_be_name(pair: str, small: Counter[str]) -> bool:
-    """Whether two capitalised words are more than a slip of the shift key."""
-    first, second = pair.split("+")
-    known = lexicon()
-    if {first, second} & (STOP_WORDS | TERMS) or {first, second} <= known.medical - known.either:
-        return False
-    return (
-        second in HEADS or {first, second} <= known.either or not (small[first] and small[second])
-    )
+def _is_not_latin(text: str) -> bool:
+    return 2 * len(_NOT_LATIN.findall(text)) > sum(map(str.isalpha, text))

@@ -108,7 +108,8 @@ _AMOUNT = (
     rf"|meter)\b)"
     rf"|{_DIGITS}(?: ?[x×] ?{_DIGITS}){{1,2}}(?<!4x4)|[$€£¥₹] ?{_DIGITS}(?:k|m| [mb]illion)?"
     rf"|(?:hu|units?) ?= ?(?:- ?)?{_DIGITS}|x{_DIGITS} ?[cm]m"
-    rf"|(?:size|suv ?max(?: of)?) ?=? ?{_DIGITS}|\d['′] ?\d\d?[\"″]?|\d{{1,9}}\.\d{{1,9}}(?!\.\d)"
+    rf"|(?:size|suv ?max(?: of)?) ?=? ?{_DIGITS}|\d['′] ?\d\d?[\"″]?"
+    rf"|(?<!\d\.)\d{{1,9}}\.\d{{1,9}}(?![.]?\d)"
     rf"|\d{{1,4}}x)"
 )
 _AGE = (

@@ -1,16 +1,14 @@
-"""The unit that finding facts hands to mending: a word, a mark, or a whole fact."""
+"""The unit that finding facts hands to removing them: a word, a mark, or a whole fact."""
 
 import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from cutline.text.facts.lexicon import PARTICLES
-from cutline.text.stopwords import STOP_WORDS, word_set
+from cutline.text.stopwords import word_set
 
-LABEL_ENDS = word_set(": — – - | ]")
-SEPARATORS = LABEL_ENDS - {"]"} | word_set(", ; /")
-STOPS = word_set(". ! ? …")
-_UNCAPITALISED = STOP_WORDS | PARTICLES
+LABEL_ENDS = word_set(": ： — – - | ]")
+SEPARATORS = LABEL_ENDS - {"]"} | word_set(", ; / ， 、 ، ·")
+STOPS = word_set(". ! ? … 。 ！ ？ ؟")
 _CAPITAL_INSIDE = re.compile(r"(?:[dl]['’]|[ae]l-)[A-Z]")
 
 
@@ -29,9 +27,7 @@ class Word:
     text: str
     spaced: bool = True  # whether a space comes before it
     kind: Kind | None = None  # None for anything but a fact
-    noun: str = ""  # what a name is known to be the name of: "person", "mayor", "street"
     tag: str = ""  # part of speech
-    added: bool = False  # written by us
     lower: str = field(init=False)
     stem: str = field(init=False)  # in lower case, without a possessive ending
 
@@ -49,18 +45,13 @@ class Word:
         return not self.kind and not self.text[:1].isalnum()
 
 
-def is_title_case(words: list[Word]) -> bool:
-    major = [w.text for w in words if w.text.isalpha() and w.lower not in _UNCAPITALISED]
-    return len(major) > 1 and not any(text.islower() for text in major)
-
-
 def spell(words: list[Word]) -> str:
     return "".join(" " * word.spaced + word.text for word in words).strip()
 
 
-def fuse(words: list[Word], kind: Kind, noun: str = "") -> Word:
+def fuse(words: list[Word], kind: Kind | None) -> Word:
     """Several words as one fact."""
-    return Word(spell(words), words[0].spaced, kind, noun)
+    return Word(spell(words), words[0].spaced, kind)
 
 
 def at(words: list[Word], index: int) -> Word:

@@ -1,0 +1,176 @@
+"""House styles and salted names, straight after `learn`.
+
+    python benchmarks/styles.py ../shared/data [styles] [names] [--validate] [--train]
+
+`--validate` leaves the test pictures alone, and holds out each third of the training ones in turn.
+The default method answers from a template exactly as `fast` does, so `fast` is what is run.
+"""
+
+import argparse
+import csv
+import json
+import re
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from cutline import Captioner, Library
+from cutline.formats import Record
+
+# Model-written. A French noun is followed by its gender, and an adjective has both forms.
+FRENCH = """dress=Robe:f skirt=Jupe:f tee=Tee-shirt:m jacket=Veste:f cap=Casquette:f hat=Chapeau:m
+    beanie=Bonnet:m gilet=Gilet:m jeans=Jean:m joggers=Jogging:m trousers=Pantalon:m
+    shoes=Chaussure:f sandals=Sandale:f boots=Botte:f black=noir:noire blue=bleu:bleue
+    white=blanc:blanche green=vert:verte grey=gris:grise purple=violet:violette red=rouge:rouge
+    beige=beige:beige pink=rose:rose brown=marron:marron yellow=jaune:jaune orange=orange:orange"""
+CHINESE = """dress=连衣裙 skirt=半身裙 tee=T恤 jacket=夹克 cap=棒球帽 hat=帽子 beanie=毛线帽
+    gilet=马甲 jeans=牛仔裤 joggers=运动裤 trousers=长裤 shoes=鞋子 sandals=凉鞋 boots=靴子
+    black=黑色 blue=蓝色 white=白色 green=绿色 grey=灰色 purple=紫色 red=红色 beige=米色 pink=粉色
+    brown=棕色 yellow=黄色 orange=橙色"""
+VEHICLE = re.compile(
+    r"\b(red|blue|green|yellow|white|black|orange) (?:\w+ ){0,2}?(bus|truck|train|motorcycle|"
+    r"airplane|boat|hydrant|umbrella)\b"
+)
+# A sentence about a surfer, and invented names for it: six that act, then a place.
+SALTED = {
+    "en": (
+        "{} rides a wave in {}.",
+        "Tom Quill,Ida Renn,Rose Baker,Hugo Thale,Mara,Jon Okoro,Kelby",
+    ),
+    "de": (
+        "{} reitet in {} auf einer Welle.",
+        "Jens Koch,Ida Renn,Uwe Vogel,Petra Lang,Malte,Nils Fuchs,Sandhagen",
+    ),
+    "ru": (
+        "{} катается на волне в {}.",
+        "Глеб Орлов,Вера Зуева,Роман Волков,Инна Белых,Тимур,Лев Гусев,Заречном",
+    ),
+    "ar": (
+        "{} يركب موجة في {}",
+        "نبيل قاسم,أمل حداد,باسل نور,رائد سليم,زهير,كمال بدر,طرطوس",
+    ),
+    "zh": ("{}在{}的海浪上冲浪。", "周海涛,林小雨,高远,马文博,白露,孙强,万宁"),
+    "ja": ("{}が{}で波に乗っている。", "森大輔,石川陽子,青木翔,ユウタ,西村舞,原健,白浜"),
+    "ko": ("{}가 {}에서 파도를 타고 있다.", "강민호,윤서아,한지수,오태규,미나,문준우,양양"),
+}
+
+
+def glossary(listing):
+    return {word: said.split(":") for word, said in (e.split("=") for e in listing.split())}
+
+
+def french(kind, colour, _):
+    words = glossary(FRENCH)
+    noun, gender = words.get(kind, (kind, "m"))
+    return f"{noun} {words[colour][gender == 'f']} de seconde main"
+
+
+def chinese(kind, colour, _):
+    words = glossary(CHINESE)
+    return f"二手{words[colour][0]}{words.get(kind, [kind])[0]}，九成新"
+
+
+def tags(kind, colour, pattern):
+    return ", ".join([kind, colour, *[pattern] * (pattern != "plain"), "product photo"])
+
+
+def shop(data, split, language="en", write=None):
+    with (data / f"styles/shop/{split}.{language}.csv").open(encoding="utf-8") as file:
+        rows = [(data / "styles/shop" / r["image"], r["caption"]) for r in csv.DictReader(file)]
+    parts = re.compile(r"\S+ (.+) in (.+), (.+)\.")
+    return [(image, write(*parts.match(text).groups()) if write else text) for image, text in rows]
+
+
+def coco(data, split):
+    listing = json.loads((data / f"coco/{split}.json").read_text("utf-8"))
+    said = defaultdict(list)
+    for row in listing["annotations"]:
+        said[row["image_id"]].append(row["caption"].lower())
+    return [(data / "coco" / split / i["file_name"], said[i["id"]]) for i in listing["images"]]
+
+
+def hire(data, split):
+    """Other goods: the thing and its colour, where two people's captions agree on them."""
+    rows = []
+    for image, captions in coco(data, "train" if split == "train" else "val"):
+        named = Counter(found.groups() for text in captions if (found := VEHICLE.search(text)))
+        for (colour, kind), count in named.most_common(1):
+            rows += [(image, f"Prop hire | {kind.title()} | Finish: {colour}")] * (count > 1)
+    return rows[: 60 if split == "train" else 30]
+
+
+# Each style's examples, and its shape. The shape's groups are the parts that must be right.
+STYLES = {
+    "shop, English": (shop, r"Pre-loved ([\w-]+) in (\w+), \w+\."),
+    "shop, German": (lambda d, s: shop(d, s, "de"), r"Gebraucht: ([\w-]+) in (\w+), \w+\."),
+    "shop, French": (lambda d, s: shop(d, s, write=french), r"([\w-]+) (\w+) de seconde main"),
+    "shop, Chinese": (lambda d, s: shop(d, s, write=chinese), r"二手(.色)(\w+)，九成新"),
+    "shop, tags": (lambda d, s: shop(d, s, write=tags), r"(\w+), (\w+), (?:\w+, )?product photo"),
+    "prop hire": (hire, r"Prop hire \| (\w+) \| Finish: (\w+)"),
+}
+
+
+def captioned(examples, images, train=False):
+    with tempfile.TemporaryDirectory() as folder, Library.open(folder, create=True) as library:
+        library.add_records(Record(str(image), (text,), image) for image, text in examples)
+        library.refit()
+        if train:
+            library.train()
+        return list(Captioner.load(library, fast=True).caption_many(images))
+
+
+def styles(args):
+    print("style | pictures | in style | both right | all right | wrong, flagged | right, flagged")
+    for name, (examples_of, shape) in STYLES.items():
+        known, counts = examples_of(args.data, "train"), Counter()
+        if args.validate:
+            thirds = [known[start::3] for start in range(3)]
+            splits = [([row for row in known if row not in held], held) for held in thirds]
+        else:
+            splits = [(known, examples_of(args.data, "test"))]
+        for examples, held in splits:
+            captions = captioned(examples, [image for image, _ in held], args.train)
+            for caption, (_, truth) in zip(captions, held, strict=True):
+                said, true = (re.fullmatch(shape, text) for text in (caption.text, truth))
+                both = bool(said and true and said.groups() == true.groups())
+                exact, flagged = caption.text == truth, caption.needs_review
+                counts.update(all=1, style=bool(said), both=both, exact=exact)
+                counts.update(caught=flagged and not exact, needless=flagged and exact)
+                if args.show and not both:
+                    print(f"  {caption.text} for {truth} ({caption.confidence:.2f})")
+        row = "{all} | {style} | {both} | {exact} | {caught} of {0} | {needless}"
+        print(name, "|", row.format(counts["all"] - counts["exact"], **counts), flush=True)
+
+
+def names(args):
+    surfers = [i for i, said in coco(args.data, "train") if sum("surf" in s for s in said) > 3]
+    print("language | library | captions | with a name, flagged | with a name, unflagged")
+    for language, (sentence, listed) in SALTED.items():
+        *people, place = listed.split(",")
+        salt = [word for name in (*people, place) for word in name.split()]
+        for size in (6, 18):
+            examples = [(surfers[at], sentence.format(people[at % 6], place)) for at in range(size)]
+            leaks = Counter()
+            for caption in captioned(examples, surfers[18:28], args.train):
+                said = " ".join([caption.text, *caption.alternatives]).lower()
+                leaks[caption.needs_review] += any(word.lower() in said for word in salt)
+                # Keywords are written whatever the flag.
+                leaks[False] += any(w.lower() in " ".join(caption.keywords).lower() for w in salt)
+            print(language, size, 10, leaks[True], leaks[False], sep=" | ", flush=True)
+            if args.show:
+                print(f"  {caption.text} {caption.needs_review} {caption.keywords}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (styles, names)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--validate", action="store_true")
+    parser.add_argument("--train", action="store_true", help="train each library; needs torch")
+    parser.add_argument("--show", action="store_true", help="print the wrong captions")
+    arguments = parser.parse_args()
+    for part in arguments.parts:
+        parts[part](arguments)

@@ -1,0 +1,133 @@
+"""Find a library's templates, and fit the choice of their terms to its pictures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import log_softmax
+
+from cutline.encoders.pixels import from_jpeg
+from cutline.fitting.corpus import Corpus, group_hash
+from cutline.models.attributes import Attributes, colours
+from cutline.store import Example
+from cutline.text.facts import Names, generalise
+from cutline.text.templates import Template, find_templates
+
+_MOST_EXAMPLES = 3_000
+_FOLDS = 10
+# A term's logit weighs five witnesses: the cosine of its text vector to the picture; how usual that
+# cosine is; ridge regressions from the image vector and from the colours; and the log of its uses.
+# These weights are near those fitted to a shop's 60 training pictures. A library's own start here.
+_USUAL_WEIGHTS = np.array([130.0, 65.0, 3.0, 1.5, 0.0])
+_WEIGHT_SPREADS = np.array([40.0, 30.0, 2.0, 2.0, 0.5])
+_VECTOR_RIDGE, _COLOUR_RIDGE = 0.5, 1.0  # of the pictures' variance
+_TEXT_RIDGE = 0.1
+_COPIED_RIGHT = 0.9
+
+
+def sample(corpus: Corpus) -> list[Example]:
+    """The examples whose first captions are searched for templates."""
+    described = [example for example in corpus.pictured if example.captions]
+    return described[:: len(described) // _MOST_EXAMPLES + 1]
+
+
+def fit_attributes(corpus: Corpus, names: Names) -> tuple[Attributes, ...]:
+    examples, fitted = sample(corpus), []
+    captions = [generalise(example.captions[0], names).text for example in examples]
+    for template, places in find_templates(captions, inflects=names.language != "en"):
+        members = [examples[at] for at in places]
+        if template.slots and not _copying_suffices(template, corpus.vectors(members)):
+            fitted.append(_fit(template, corpus, members))
+    return tuple(fitted)
+
+
+def _copying_suffices(template: Template, vectors: np.ndarray) -> bool:
+    """Whether every combination has been said, and a neighbour gets right all that can be seen."""
+    choices, sizes = np.array(template.choices), [len(terms) for terms in template.terms]
+    if len(sizes) < 2 or len(np.unique(choices, axis=0)) < np.prod(sizes, dtype=float):
+        return False
+    nearest = (vectors @ vectors.T - 2 * np.eye(len(vectors))).argmax(1)
+    right = (choices[nearest] == choices).mean(0)
+    guessed = (choices == 0).mean(0)
+    return bool(((right >= _COPIED_RIGHT) | (right <= guessed)).all())
+
+
+def _fit(template: Template, corpus: Corpus, examples: Sequence[Example]) -> Attributes:
+    sizes = [len(terms) for terms in template.terms]
+    columns = zip(sizes, np.array(template.choices).T, strict=True)
+    said = np.hstack([np.eye(size)[chosen] for size, chosen in columns])  # [pictures, terms]
+    vectors, hues = corpus.vectors(examples), _colours_of(corpus, examples)
+    groups = [group_hash(example) for example in examples]
+
+    texts = (
+        _term_vectors(said, corpus, examples) if len(corpus.view.captions) else 0 * said.T @ vectors
+    )
+    usual = texts @ vectors.mean(0)
+    by_vector, from_vectors = _ridge(vectors, said, groups, _VECTOR_RIDGE)
+    by_colours, from_colours = _ridge(hues, said, groups, _COLOUR_RIDGE)
+    uses = said.sum(0)
+    witnesses = np.broadcast_arrays(
+        vectors @ texts.T, -usual, from_vectors, from_colours, np.log(uses - said + 0.5)
+    )
+    ends = np.cumsum(sizes)[:-1]
+    slots = zip(np.split(np.stack(witnesses, -1), ends, 1), np.split(said, ends, 1), strict=True)
+    weights = np.repeat([_weights(*slot) for slot in slots], sizes, axis=0).T  # [5, terms]
+
+    shares = said.mean(0)
+    constants = [
+        0 * usual,
+        -usual,
+        shares - by_vector @ vectors.mean(0),
+        shares,
+        np.log(uses + 0.5),
+    ]
+    arrays = (
+        weights[0, :, None] * texts + weights[2, :, None] * by_vector,
+        weights[3, :, None] * by_colours,
+        (weights * constants).sum(0),
+        hues.mean(0),
+    )
+    return Attributes(template, *(array.astype(np.float32) for array in arrays))
+
+
+def _colours_of(corpus: Corpus, examples: Sequence[Example]) -> np.ndarray:
+    jpegs = (corpus.view.thumbnail(example.id) for example in examples)
+    return np.array([colours(from_jpeg(jpeg) if jpeg else None) for jpeg in jpegs])
+
+
+def _term_vectors(said: np.ndarray, corpus: Corpus, examples: Sequence[Example]) -> np.ndarray:
+    """What each term adds to a caption's text vector. So it is read in context, at no cost."""
+    from sklearn.linear_model import Ridge
+
+    vectors = corpus.view.captions.vectors(
+        [ids[0] if ids else 0 for ids in corpus.caption_ids(examples)]
+    )
+    return Ridge(_TEXT_RIDGE).fit(said, vectors).coef_.T
+
+
+def _ridge(
+    inputs: np.ndarray, said: np.ndarray, groups: Sequence[str], strength: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes [terms, inputs], and what is predicted for each picture without its group."""
+    from sklearn.linear_model import Ridge
+    from sklearn.model_selection import GroupKFold, cross_val_predict
+
+    model = Ridge(strength * inputs.var(0).sum() + 1e-6)
+    inputs = inputs.astype(np.float64)
+    folds = min(_FOLDS, len(set(groups)))
+    split = GroupKFold(folds).split(inputs, groups=groups) if folds > 2 else 3
+    return model.fit(inputs, said).coef_, cross_val_predict(model, inputs, said, cv=split)
+
+
+def _weights(witnesses: np.ndarray, said: np.ndarray) -> np.ndarray:
+    """Multinomial logistic regression on [pictures, terms, witnesses], for one slot."""
+    from scipy.optimize import minimize
+
+    scaled, usual = witnesses * _WEIGHT_SPREADS, _USUAL_WEIGHTS / _WEIGHT_SPREADS
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logprobs, gap = log_softmax(scaled @ weights, axis=1), weights - usual
+        slope = np.einsum("pt,ptw->w", np.exp(logprobs) - said, scaled)
+        return gap @ gap / 2 - (said * logprobs).sum(), gap + slope
+
+    bounds = [(0, None)] * len(usual)
+    return minimize(loss, usual, jac=True, bounds=bounds).x * _WEIGHT_SPREADS

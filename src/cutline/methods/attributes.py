@@ -1,0 +1,110 @@
+"""Where a library's captions follow a template: write one, in terms that the picture shows."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from cutline.methods import trust
+from cutline.methods.polish import obeys, says_any
+from cutline.methods.query import Query
+from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown
+from cutline.models.attributes import Attributes
+from cutline.text.facts import generalise
+from cutline.text.stopwords import STOP_WORDS
+from cutline.text.words import join, segments
+
+_KNOWN_SHARE = 0.8  # of a caption's words, for it to count as one of a template's
+_VOTERS = 3
+_BEAM = 64
+_UNSURE_BELOW = 0.8
+
+
+def templated(query: Query, method: str) -> Caption | None:
+    """None if no template suits the picture, or none of its captions obeys the settings."""
+    model = _suited(query)
+    if model is None:
+        return None
+    template, settings = model.template, query.settings
+    chances = model.probabilities(query.picture.vector, query.picture.thumbnail)
+    written = ((template.write(choice), choice, p) for choice, p in _likeliest(chances))
+    allowed = (each for each in written if each[0] and obeys(each[0], settings))
+    best = [each for each, _ in zip(allowed, range(settings.alternatives + 1), strict=False)]
+    if not best:
+        return None
+
+    text, choice, confidence = best[0]
+    terms = [[_bare(term) for term in slot] for slot in template.terms]
+    chosen = {t[at]: float(p[at]) for t, p, at in zip(terms, chances, choice, strict=True) if t[at]}
+    left_out = generalise(query.similar_images[0].captions[0][1], query.language.names).facts
+    evidence = Evidence(
+        method,
+        "own",
+        neighbours_shown(query.neighbours),
+        chosen,
+        {"attributes": 1.0},
+        "fitted",
+        tuple(Candidate(said, "template", scores=(p,), closeness=p) for said, _, p in best),
+        left_out,
+        (
+            "The library's captions follow a pattern; each part was chosen from this picture.",
+            *_doubts(terms, chances, choice),
+        ),
+        scaled=True,
+    )
+    keywords = (term for term, chance in chosen.items() if chance >= 0.5)
+    return Caption(
+        text,
+        confidence,
+        confidence < settings.review_below,
+        tuple(term for term in keywords if not says_any(term, settings.ban)),
+        tuple(said for said, _, _ in best[1:]),
+        evidence,
+    )
+
+
+def _suited(query: Query) -> Attributes | None:
+    """The template of the nearest examples, unless the picture needs none or is unlike them."""
+    models = query.language.attributes
+    if not (models and query.similar_images) or query.copies or query.is_blank:
+        return None
+    if trust.is_stranger(query):
+        return None
+    # A correction of a near twin counts at once, before the template has been fitted to it.
+    fitted = query.view.parts["Language"].seen
+    voters = trust.twins(query) or query.similar_images[:_VOTERS]
+    if any(twin.example > fitted for twin in trust.twins(query)):
+        return None
+    for hit in voters:
+        text = generalise(hit.captions[0][1], query.language.names).text
+        model = max(models, key=lambda each: each.knows(text))
+        if model.knows(text) >= _KNOWN_SHARE:
+            return model
+    return None
+
+
+def _likeliest(chances: Sequence[np.ndarray]) -> list[tuple[tuple[int, ...], float]]:
+    """Choices of a term for each slot, with their probabilities."""
+    beam: list[tuple[tuple[int, ...], float]] = [((), 1.0)]
+    for slot in chances:
+        terms = [(at, float(slot[at])) for at in np.argsort(-slot)[:_BEAM].tolist()]
+        longer = (((*choice, at), p * chance) for choice, p in beam for at, chance in terms)
+        beam = heapq.nlargest(_BEAM, longer, key=lambda each: each[1])
+    return beam
+
+
+def _bare(term: str) -> str:
+    """Without the marks and English function words at its ends."""
+    said = segments(term)
+    inner = [at for at, w in enumerate(said) if w[0].isalnum() and w.lower() not in STOP_WORDS]
+    return join(said[inner[0] : inner[-1] + 1]) if inner else ""
+
+
+def _doubts(
+    terms: Sequence[Sequence[str]], chances: Sequence[np.ndarray], choice: Sequence[int]
+) -> Iterator[str]:
+    for named, slot, chosen in zip(terms, chances, choice, strict=True):
+        if slot[chosen] < _UNSURE_BELOW:
+            rival = next(at for at in np.argsort(-slot).tolist() if at != chosen)
+            said, other = (f'"{named[at]}"' if named[at] else "nothing" for at in (chosen, rival))
+            yield f"Unsure: {said} ({slot[chosen]:.0%}) may be {other} ({slot[rival]:.0%})."

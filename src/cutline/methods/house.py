@@ -1,0 +1,91 @@
+"""What every method owes a library and its user: its template, its language, and the subject."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cutline.methods import flow
+from cutline.methods.attributes import templated
+from cutline.methods.query import Batch
+from cutline.methods.registry import Method, Pipeline
+from cutline.methods.results import Caption
+from cutline.methods.subject import with_subject
+from cutline.models.language import Language
+from cutline.text.facts import generalise
+from cutline.text.facts.names import is_english
+
+
+def caption_batch(batch: Batch, method: Method | Pipeline) -> list[Caption]:
+    """A caption for each picture."""
+    if method.published or batch.view.is_starter:
+        captions = flow.caption_batch(batch, method)
+    else:
+        language = batch.part(Language)
+        captions = [_checked(caption, language) for caption in _from_library(batch, method)]
+    if not batch.settings.subject.strip():
+        return captions
+    return [with_subject(c, p, batch) for c, p in zip(captions, batch.pictures, strict=True)]
+
+
+def _from_library(batch: Batch, method: Method | Pipeline) -> list[Caption]:
+    if not method.uses_starter:
+        return flow.caption_batch(batch, method)
+    found: list[Caption | None] = [None] * len(batch.pictures)
+    if batch.part(Language).attributes:
+        found = [templated(query, method.name) for query in batch.queries()]
+    captions = _filled(found, batch, method)
+    if isinstance(method, Pipeline) or not batch.starter:
+        return captions
+    # Where none of the library's captions can be said of another picture, the starter's stands.
+    said = [None if _origin(caption) == "fallback" else caption for caption in captions]
+    starter = replace(batch, view=batch.starter, starter=None, house=batch.part(Language))
+    return _filled(said, starter, method)
+
+
+def _filled(
+    found: Sequence[Caption | None], batch: Batch, method: Method | Pipeline
+) -> list[Caption]:
+    """With the method's own caption for each picture that has none yet."""
+    rest = [p for p, caption in zip(batch.pictures, found, strict=True) if caption is None]
+    if len(rest) < len(found):
+        batch = replace(batch, pictures=rest)
+    others = iter(flow.caption_batch(batch, method) if rest else ())
+    return [caption or next(others) for caption in found]
+
+
+def _checked(caption: Caption, language: Language) -> Caption:
+    """Flagged if it is not in the library's language, or has a word that may be a name."""
+    if _origin(caption) == "copy":
+        return caption
+    is_ours = _origin(caption) in ("writer", "pixels", "fallback")
+    if caption.evidence.library == "starter" or (is_ours and is_english(caption.text)):
+        note = "This caption is in English, and the library is not."
+        return (
+            _flagged(caption, note) if language.is_foreign else _without_unsure(caption, language)
+        )
+    if unsure := generalise(caption.text, language.names).unsure:
+        note = f"These may be names from another picture: {', '.join(unsure)}."
+        keywords = tuple(k for k in caption.keywords if not any(word in k for word in unsure))
+        return _flagged(replace(caption, keywords=keywords), note)
+    return _without_unsure(caption, language)
+
+
+def _without_unsure(caption: Caption, language: Language) -> Caption:
+    """No flag warns of an alternative's words."""
+    borrowed = {c.text for c in caption.evidence.candidates if c.origin != "writer"}
+    if caption.evidence.library == "starter":
+        return caption
+    others = (
+        t
+        for t in caption.alternatives
+        if t not in borrowed or not generalise(t, language.names).unsure
+    )
+    return replace(caption, alternatives=tuple(others))
+
+
+def _flagged(caption: Caption, note: str) -> Caption:
+    evidence = replace(caption.evidence, notes=(*caption.evidence.notes, note))
+    return replace(caption, needs_review=True, evidence=evidence)
+
+
+def _origin(caption: Caption) -> str:
+    return caption.evidence.candidates[0].origin

@@ -1,0 +1,101 @@
+"""`--subject`: captions for a set of pictures that teaches an image generator one subject."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import softmax
+
+from cutline.encoders import DEFAULT_ENCODER, Picture, TextEncoder, load_encoder, unit
+from cutline.methods.polish import beginnings, obeys
+from cutline.methods.query import Batch
+from cutline.methods.results import Caption
+from cutline.models.language import Language
+from cutline.runtime import Device
+from cutline.text.facts.names import is_english
+from cutline.text.style import Style
+from cutline.text.subject import naming
+
+# What a generator should not take for part of the subject: a prompt, and what may fill it.
+_ASPECTS = {
+    "medium": (
+        "a {} of a {subject}",
+        ("photograph", "painting", "pencil drawing", "cartoon illustration", "3D render"),
+    ),
+    "framing": ("a {} of a {subject}", ("close-up", "full-length view", "wide view")),
+    "pose": ("a {subject} {}", ("standing", "sitting", "lying down", "in motion")),
+    "light": (
+        "a {subject} in {}",
+        ("bright sunlight", "soft daylight", "indoor light", "studio light", "dim light"),
+    ),
+    "background": (
+        "a {subject} against {} background",
+        ("a plain", "a blurred", "a natural", "an urban", "an indoor"),
+    ),
+}
+_STAND_INS = "person", "dog", "toy", "thing"
+_LOGIT_SCALE = 110  # SigLIP 2's own
+_CAN_POSE = "person", "animal", "dog", "cat", "bird", "plush toy", "doll"
+_CANNOT_POSE = "object", "vehicle", "building", "food", "plant", "landscape", "bag", "shoe"
+
+
+def with_subject(caption: Caption, picture: Picture, batch: Batch) -> Caption:
+    settings, style = batch.settings, batch.part(Language).style
+    subject = " ".join(settings.subject.split())
+    if caption.evidence.candidates[0].origin == "pixels":
+        return caption
+
+    def named(text: str) -> str:
+        if not is_english(text):
+            return text if subject in text else f"{subject}, {text}"
+        head = style.prefix if text.startswith(style.prefix) else ""
+        text = head + naming(text.removeprefix(head), subject)
+        shorter = (start for start in beginnings(text) if subject in start)
+        return next((each for each in (text, *shorter) if obeys(each, settings)), text)
+
+    text = named(caption.text)
+    if settings.detailed and is_english(caption.text) and batch.view.encoder == DEFAULT_ENCODER:
+        longer = _with_aspects(text, picture.vector, style, batch.device)
+        text = longer if obeys(longer, settings) else text
+    others = dict.fromkeys(map(named, caption.alternatives))
+    return replace(
+        caption,
+        text=text,
+        needs_review=caption.needs_review or not obeys(text, settings),
+        alternatives=tuple(other for other in others if other != named(caption.text)),
+    )
+
+
+def _with_aspects(text: str, vector: np.ndarray, style: Style, device: Device) -> str:
+    prompts = _prompts(device)
+    seen = {name: terms[(prompts[name] @ vector).argmax()] for name, (_, terms) in _ASPECTS.items()}
+    can_pose = softmax(_LOGIT_SCALE * prompts["kinds"] @ vector)[: len(_CAN_POSE)].sum() > 0.5
+    pose = seen["pose"] * bool(can_pose)
+    if style.tags:
+        background = f"{seen['background'].split()[1]} background"
+        tags = seen["medium"], seen["framing"], pose, seen["light"], background
+        return ", ".join(dict.fromkeys([*text.split(", "), *filter(None, tags)]))
+    sentence = (
+        f"The {seen['medium']} is a {seen['framing']} of the subject{f' {pose}' * bool(pose)}, "
+        f"in {seen['light']} against {seen['background']} background."
+    )
+    body = text.removesuffix(style.suffix)
+    added = replace(style, prefix="", capital_after_prefix=True).apply(sentence)
+    return f"{body}{'.' * body[-1].isalnum()} {added}"
+
+
+@functools.cache
+def _prompts(device: Device) -> dict[str, np.ndarray]:
+    encoder = load_encoder(DEFAULT_ENCODER, device)
+    assert isinstance(encoder, TextEncoder)
+
+    def vectors(texts: list[str]) -> np.ndarray:
+        return unit(encoder.encode_text(texts))
+
+    def mean(prompt: str, term: str) -> np.ndarray:
+        return unit(vectors([prompt.format(term, subject=each) for each in _STAND_INS]).mean(0))
+
+    found = {
+        name: np.array([mean(p, term) for term in terms]) for name, (p, terms) in _ASPECTS.items()
+    }
+    return found | {"kinds": vectors([f"a photo of a {k}" for k in (*_CAN_POSE, *_CANNOT_POSE)])}
