@@ -19,14 +19,14 @@ def png(image):
 
 
 def learnt(folder, write, encoder=toy.Toy):
-    """Of every subject but a red box."""
+    """Of every subject but a red box and a blue kite."""
     library = Library.open(folder / "own.cutline", create=True, encoder=encoder())
     library.add_records(
         Record(f"{c} {t} {seed}", (write(c, t, seed),), png(toy.picture(c, t, seed)))
         for c in toy.COLOURS
         for t in toy.THINGS
         for seed in range(3)
-        if (c, t) != ("red", "box")
+        if (c, t) not in (("red", "box"), ("blue", "kite"))
     )
     return library
 
@@ -165,7 +165,10 @@ def test_a_chinese_name_stays_with_its_photograph_and_its_crops(real, photograph
     library = real("周海涛的花。", "林晓梅的花。")
     assert library.withheld().facts.keys() == {"周海涛", "林晓梅"}
     captioner = Captioner.load(library, fast=True)
-    assert captioner.caption(flower.crop((130, 50, 490, 370))).text in ("周海涛的花。", "林晓梅的花。")
+    assert captioner.caption(flower.crop((130, 50, 490, 370))).text in (
+        "周海涛的花。",
+        "林晓梅的花。",
+    )
     other = captioner.caption(mirrored(flower))
     assert other.text == Captioner.load(fast=True).caption(mirrored(flower)).text
 

@@ -8,7 +8,9 @@ BOXES = [(20, 15, 600, 410), (100, 0, 527, 427), (60, 90, 460, 390)]
 
 
 def found(part, whole):
-    return is_crop(pixels.thumbnail(part), pixels.from_jpeg(pixels.to_jpeg(pixels.thumbnail(whole))))
+    return is_crop(
+        pixels.thumbnail(part), pixels.from_jpeg(pixels.to_jpeg(pixels.thumbnail(whole)))
+    )
 
 
 @pytest.mark.parametrize("box", BOXES)

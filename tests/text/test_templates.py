@@ -69,7 +69,9 @@ def test_two_patterns_are_kept_apart():
 def test_tags_of_any_number():
     draw = random.Random(0)
     extras = ["outdoors", "blurry", "from above"]
-    captions = listings(lambda t, c, _: ", ".join([t, c, *(e for e in extras if draw.random() < 0.4)]))
+    captions = listings(
+        lambda t, c, _: ", ".join([t, c, *(e for e in extras if draw.random() < 0.4)])
+    )
     [(template, _)] = find_templates(captions, inflects=False)
     assert [template.write(choice) for choice in template.choices] == captions
     assert all(text.split(", ")[0] in THINGS for text in written(template))

@@ -1,5 +1,6 @@
 """Find a library's templates, and fit the choice of their terms to its pictures."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,7 +22,7 @@ _USUAL_WEIGHTS = np.array([130.0, 65.0, 3.0, 1.5, 0.0])
 _WEIGHT_SPREADS = np.array([40.0, 30.0, 2.0, 2.0, 0.5])
 _VECTOR_RIDGE, _COLOUR_RIDGE = 0.5, 1.0  # of the pictures' variance
 _TEXT_RIDGE = 0.1
-_COPIED_RIGHT = 0.9
+_EXHAUSTED_SHARE = 0.9
 
 
 def sample(corpus: Corpus) -> list[Example]:
@@ -35,20 +36,16 @@ def fit_attributes(corpus: Corpus, names: Names) -> tuple[Attributes, ...]:
     captions = [generalise(example.captions[0], names).text for example in examples]
     for template, places in find_templates(captions, inflects=names.language != "en"):
         members = [examples[at] for at in places]
-        if template.slots and not _copying_suffices(template, corpus.vectors(members)):
+        if template.slots and not _is_exhausted(template):
             fitted.append(_fit(template, corpus, members))
     return tuple(fitted)
 
 
-def _copying_suffices(template: Template, vectors: np.ndarray) -> bool:
-    """Whether every combination has been said, and a neighbour gets right all that can be seen."""
-    choices, sizes = np.array(template.choices), [len(terms) for terms in template.terms]
-    if len(sizes) < 2 or len(np.unique(choices, axis=0)) < np.prod(sizes, dtype=float):
-        return False
-    nearest = (vectors @ vectors.T - 2 * np.eye(len(vectors))).argmax(1)
-    right = (choices[nearest] == choices).mean(0)
-    guessed = (choices == 0).mean(0)
-    return bool(((right >= _COPIED_RIGHT) | (right <= guessed)).all())
+def _is_exhausted(template: Template) -> bool:
+    """Whether the library has nearly every combination of terms, and so nothing new to be said."""
+    combinations = math.prod(map(len, template.terms))
+    said = len(set(map(tuple, template.choices)))
+    return len(template.slots) > 1 and said >= _EXHAUSTED_SHARE * combinations
 
 
 def _fit(template: Template, corpus: Corpus, examples: Sequence[Example]) -> Attributes:

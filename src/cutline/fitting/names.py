@@ -111,7 +111,7 @@ def judged(names: Names, readings: Mapping[str, Reading], captions: Sequence[str
         if fixed:
             cleared |= {word for word, r in read.items() if r.name < _PROBABLY_A_WORD} - proper
         elif median(reading.name for reading in read.values()) > _A_NAME:
-            proper |= read.keys()
+            proper, cleared = proper | read.keys(), cleared - read.keys()
         elif not english or fmean(r.contrast for r in read.values()) > _SLOT_CONTRAST:
             proper -= {word for word, r in read.items() if r.name < _SURELY_A_NAME}
             attributes |= {word for word, r in read.items() if _is_attribute(r)}

@@ -16,6 +16,8 @@ from cutline.text.words import join, segments
 
 _KNOWN_SHARE = 0.8  # of a caption's words, for it to count as one of a template's
 _VOTERS = 3
+# Chosen on a shop's training pictures, against objects of other kinds. Both concern `_margin`.
+_GAP_SLOPE, _SAFE_MARGIN = 0.4, 0.1
 _BEAM = 64
 _UNSURE_BELOW = 0.8
 
@@ -37,6 +39,7 @@ def templated(query: Query, method: str) -> Caption | None:
     terms = [[_bare(term) for term in slot] for slot in template.terms]
     chosen = {t[at]: float(p[at]) for t, p, at in zip(terms, chances, choice, strict=True) if t[at]}
     left_out = generalise(query.similar_images[0].captions[0][1], query.language.names).facts
+    is_unusual = trust.is_stranger(query) and _margin(query) < _SAFE_MARGIN
     evidence = Evidence(
         method,
         "own",
@@ -49,6 +52,7 @@ def templated(query: Query, method: str) -> Caption | None:
         (
             "The library's captions follow a pattern; each part was chosen from this picture.",
             *_doubts(terms, chances, choice),
+            *["This picture is not much like the library's."] * is_unusual,
         ),
         scaled=True,
     )
@@ -56,7 +60,7 @@ def templated(query: Query, method: str) -> Caption | None:
     return Caption(
         text,
         confidence,
-        confidence < settings.review_below,
+        is_unusual or confidence < settings.review_below,
         tuple(term for term in keywords if not says_any(term, settings.ban)),
         tuple(said for said, _, _ in best[1:]),
         evidence,
@@ -68,7 +72,8 @@ def _suited(query: Query) -> Attributes | None:
     models = query.language.attributes
     if not (models and query.similar_images) or query.copies or query.is_blank:
         return None
-    if trust.is_stranger(query):
+    # A library has few of a template's combinations, so its captions fit worse than most do.
+    if _margin(query) < 0 or trust.gap(query) > trust.most_gap(query) + _GAP_SLOPE * _margin(query):
         return None
     # A correction of a near twin counts at once, before the template has been fitted to it.
     fitted = query.view.parts["Language"].seen
@@ -81,6 +86,11 @@ def _suited(query: Query) -> Attributes | None:
         if model.knows(text) >= _KNOWN_SHARE:
             return model
     return None
+
+
+def _margin(query: Query) -> float:
+    """How much nearer the nearest example is than it must be."""
+    return query.nearest_cosine - query.judge.stranger_cosine
 
 
 def _likeliest(chances: Sequence[np.ndarray]) -> list[tuple[tuple[int, ...], float]]:

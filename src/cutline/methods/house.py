@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cutline.methods import flow
+from cutline.methods import flow, trust
 from cutline.methods.attributes import templated
-from cutline.methods.query import Batch
+from cutline.methods.query import Batch, Query
 from cutline.methods.registry import Method, Pipeline
 from cutline.methods.results import Caption
 from cutline.methods.subject import with_subject
@@ -29,16 +29,23 @@ def caption_batch(batch: Batch, method: Method | Pipeline) -> list[Caption]:
 def _from_library(batch: Batch, method: Method | Pipeline) -> list[Caption]:
     if not method.uses_starter:
         return flow.caption_batch(batch, method)
+    language = batch.part(Language)
     found: list[Caption | None] = [None] * len(batch.pictures)
-    if batch.part(Language).attributes:
+    if language.attributes:
         found = [templated(query, method.name) for query in batch.queries()]
     captions = _filled(found, batch, method)
     if isinstance(method, Pipeline) or not batch.starter:
         return captions
-    # Where none of the library's captions can be said of another picture, the starter's stands.
-    said = [None if _origin(caption) == "fallback" else caption for caption in captions]
-    starter = replace(batch, view=batch.starter, starter=None, house=batch.part(Language))
-    return _filled(said, starter, method)
+
+    # The starter's caption stands where none of the library's can be said. With no writer to check
+    # them, a few corrections speak only for their near twins.
+    def stands(caption: Caption, query: Query) -> bool:
+        is_settled = caption.evidence.library == "starter" or _origin(caption) == "copy"
+        is_near = language.has_style or bool(trust.twins(query))
+        return is_settled or (is_near and _origin(caption) != "fallback")
+
+    said = [c if stands(c, q) else None for c, q in zip(captions, batch.queries(), strict=True)]
+    return _filled(said, replace(batch, view=batch.starter, starter=None, house=language), method)
 
 
 def _filled(
@@ -56,30 +63,26 @@ def _checked(caption: Caption, language: Language) -> Caption:
     """Flagged if it is not in the library's language, or has a word that may be a name."""
     if _origin(caption) == "copy":
         return caption
-    is_ours = _origin(caption) in ("writer", "pixels", "fallback")
-    if caption.evidence.library == "starter" or (is_ours and is_english(caption.text)):
+    is_starters = caption.evidence.library == "starter"
+    ours = {
+        c.text
+        for c in caption.evidence.candidates
+        if c.origin in ("writer", "pixels", "fallback") and is_english(c.text)
+    }
+    if is_starters or caption.evidence.candidates[0].text in ours:
         note = "This caption is in English, and the library is not."
-        return (
-            _flagged(caption, note) if language.is_foreign else _without_unsure(caption, language)
-        )
-    if unsure := generalise(caption.text, language.names).unsure:
+        caption = _flagged(caption, note) if language.is_foreign else caption
+    elif unsure := generalise(caption.text, language.names).unsure:
         note = f"These may be names from another picture: {', '.join(unsure)}."
         keywords = tuple(k for k in caption.keywords if not any(word in k for word in unsure))
-        return _flagged(replace(caption, keywords=keywords), note)
-    return _without_unsure(caption, language)
-
-
-def _without_unsure(caption: Caption, language: Language) -> Caption:
-    """No flag warns of an alternative's words."""
-    borrowed = {c.text for c in caption.evidence.candidates if c.origin != "writer"}
-    if caption.evidence.library == "starter":
+        caption = _flagged(replace(caption, keywords=keywords), note)
+    if is_starters or caption.needs_review:
         return caption
-    others = (
-        t
-        for t in caption.alternatives
-        if t not in borrowed or not generalise(t, language.names).unsure
+    # No flag warns of an alternative's words.
+    sure = (
+        t for t in caption.alternatives if t in ours or not generalise(t, language.names).unsure
     )
-    return replace(caption, alternatives=tuple(others))
+    return replace(caption, alternatives=tuple(sure))
 
 
 def _flagged(caption: Caption, note: str) -> Caption:

@@ -91,6 +91,10 @@ def gap(query: Query) -> float:
     return query.mine(starter_likeness) - query.searched[0].cosine
 
 
+def most_gap(query: Query) -> float:
+    return query.judge.usual_gap + _GAP
+
+
 def twins(query: Query) -> list[Hit]:
     """The examples that are far nearer than examples usually are, such as a burst's next frame."""
     least = max(query.judge.twin_cosine, query.nearest_cosine - _TWINS_WITHIN)
@@ -102,4 +106,4 @@ def is_stranger(query: Query) -> bool:
     if query.nearest_cosine >= max(_FAMILIAR_COSINE, query.judge.stranger_cosine) or query.copies:
         return False
     far = bool(query.similar_images) and query.nearest_cosine < query.judge.stranger_cosine
-    return far or gap(query) > query.judge.usual_gap + _GAP
+    return far or gap(query) > most_gap(query)

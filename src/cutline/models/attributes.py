@@ -12,11 +12,12 @@ from cutline.text.words import segments
 
 _SIDE_PX, _LEVELS = 32, 6
 _PALETTE = np.stack(np.meshgrid(*[np.linspace(0, 1, _LEVELS)] * 3), -1).reshape(-1, 3)
-_CENTRE = np.exp(-4 * (np.mgrid[-1 : 1 : _SIDE_PX * 1j, -1 : 1 : _SIDE_PX * 1j] ** 2).sum(0))
+_PLACES = np.mgrid[-1 : 1 : _SIDE_PX * 1j, -1 : 1 : _SIDE_PX * 1j].reshape(2, -1)
+_CENTRE, _BORDER = np.exp(-4 * (_PLACES**2).sum(0)), np.abs(_PLACES).max(0) > 0.9
 
 
 def colours(small: Image.Image | None) -> np.ndarray:
-    """A soft histogram of the middle of a picture, of length 1; zeros if there is no picture.
+    """A soft histogram of a picture's middle, less its border's colours; zeros for no picture.
 
     An image vector tells what a thing is better than what colour it has.
     """
@@ -24,7 +25,9 @@ def colours(small: Image.Image | None) -> np.ndarray:
         return np.zeros(len(_PALETTE), np.float32)
     pixels = np.asarray(small.resize((_SIDE_PX, _SIDE_PX))).reshape(-1, 3) / 255
     shares = softmax((2 * pixels @ _PALETTE.T - (_PALETTE**2).sum(1)) / 0.01, axis=1)
-    return np.sqrt(_CENTRE.ravel() @ shares / _CENTRE.sum()).astype(np.float32)
+    middle, border = _CENTRE @ shares / _CENTRE.sum(), shares[_BORDER].mean(0)
+    weights = _CENTRE * (shares @ (middle / (middle + border + 1e-6))) ** 2
+    return np.sqrt(weights @ shares / weights.sum()).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,6 +59,8 @@ def _phrase_end(words: list[str], tags: list[str], start: int) -> int:
             ):  # "a dog rests", whatever the tagger says
                 break
             end = at + 1
-        elif (has_noun and not (tags[at] == "ADJ" and tags[at + 1 : at + 2] == ["NOUN"])) or word in STOP_WORDS - DETERMINERS - _WITHIN:
+        elif (
+            has_noun and not (tags[at] == "ADJ" and tags[at + 1 : at + 2] == ["NOUN"])
+        ) or word in STOP_WORDS - DETERMINERS - _WITHIN:
             break
     return end

@@ -68,8 +68,8 @@ class Finder:
         if word.kind or not word.text[:1].isalpha() or word.stem in self.names.kept:
             return False
         if not self.english:
-            listed = word.stem in self.names.proper or word.stem in self._known.names
-            return listed and not self._is_cleared(word)
+            listed = self.names.language == "en" and word.stem in self._known.names
+            return (listed or word.stem in self.names.proper) and not self._is_cleared(word)
         opens = before.text in _OPENS_CLAUSE or before.kind in (Kind.ASIDE, Kind.LABEL)
         if word.lower in STOP_WORDS or len(word.text) == 1:
             acts = not opens or after.lower.endswith(("s", "ed", "and"))
@@ -103,7 +103,9 @@ class Finder:
         if stem in self._known.common or stem in self.names.common or stem in TERMS:
             return True
         if len(parts := _PARTS.split(stem)) > 1:  # "pre-loved", but not "o'brien" or "al-amin"
-            prefixes = ((len(p) < 4 and p not in PARTICLES) or self._is_known(p) for p in parts[:-1])
+            prefixes = (
+                (len(p) < 4 and p not in PARTICLES) or self._is_known(p) for p in parts[:-1]
+            )
             return stem[1] != "'" and all(prefixes) and self._is_known(parts[-1])
         return self.clinical and (len(stem) < 6 or bool(lex.MEDICAL_FORM.fullmatch(stem)))
 
