@@ -10,6 +10,7 @@ from cutline.methods.polish import obeys, says_any
 from cutline.methods.query import Query
 from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown
 from cutline.models.attributes import Attributes
+from cutline.models.judge import Judge
 from cutline.text.facts import generalise
 from cutline.text.stopwords import STOP_WORDS
 from cutline.text.words import join, segments
@@ -19,7 +20,7 @@ _VOTERS = 3
 # Chosen on a shop's training pictures, against objects of other kinds. Both concern `_margin`.
 _GAP_SLOPE, _SAFE_MARGIN = 0.4, 0.1
 _BEAM = 64
-_UNSURE_BELOW = 0.8
+_UNSURE_BELOW = 0.8  # a less probable term flags its caption
 
 
 def templated(query: Query, method: str) -> Caption | None:
@@ -39,7 +40,9 @@ def templated(query: Query, method: str) -> Caption | None:
     terms = [[_bare(term) for term in slot] for slot in template.terms]
     chosen = {t[at]: float(p[at]) for t, p, at in zip(terms, chances, choice, strict=True) if t[at]}
     left_out = generalise(query.similar_images[0].captions[0][1], query.language.names).facts
-    is_unusual = trust.is_stranger(query) and _margin(query) < _SAFE_MARGIN
+    doubts = [*_doubts(terms, chances, choice)]
+    if trust.is_stranger(query) and _margin(query) < _SAFE_MARGIN:
+        doubts.append("This picture is not much like the library's.")
     evidence = Evidence(
         method,
         "own",
@@ -51,8 +54,7 @@ def templated(query: Query, method: str) -> Caption | None:
         left_out,
         (
             "The library's captions follow a pattern; each part was chosen from this picture.",
-            *_doubts(terms, chances, choice),
-            *["This picture is not much like the library's."] * is_unusual,
+            *doubts,
         ),
         scaled=True,
     )
@@ -60,7 +62,7 @@ def templated(query: Query, method: str) -> Caption | None:
     return Caption(
         text,
         confidence,
-        is_unusual or confidence < settings.review_below,
+        bool(doubts) or confidence < settings.review_below,
         tuple(term for term in keywords if not says_any(term, settings.ban)),
         tuple(said for said, _, _ in best[1:]),
         evidence,
@@ -89,8 +91,11 @@ def _suited(query: Query) -> Attributes | None:
 
 
 def _margin(query: Query) -> float:
-    """How much nearer the nearest example is than it must be."""
-    return query.nearest_cosine - query.judge.stranger_cosine
+    """How much nearer the nearest example is than it must be.
+
+    Several photographs of each item raise a library's own limit past what a new item can reach.
+    """
+    return query.nearest_cosine - min(query.judge.stranger_cosine, Judge.stranger_cosine)
 
 
 def _likeliest(chances: Sequence[np.ndarray]) -> list[tuple[tuple[int, ...], float]]:

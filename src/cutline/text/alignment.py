@@ -106,7 +106,7 @@ def _realigned(table: Table, captions: Mapping[int, Span]) -> Table:
     known = {word for column in columns for span in column.terms for word in span}
     varying = sum(not column.is_fixed for column in columns)
     for at, words in captions.items():
-        own = table.get(at) or [None] * len(columns)
+        own: Sequence[Span | None] = table[at] if at in table else [None] * len(columns)
         if 2 * sum(word in known for word in words) < len(words):
             continue
         if row := _dealt(words, columns, own):
