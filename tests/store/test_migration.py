@@ -92,7 +92,7 @@ def test_the_writer_that_the_release_trained_still_writes(old):
 
 def test_a_migrated_library_is_like_a_new_one(old, library, tmp_path):
     with Library.open(old) as migrated:
-        assert not migrated.refit_is_due()
+        assert migrated.refit_is_due()  # its next `learn` looks for templates
         assert migrated.learn(tmp_path / "photos").added == 24
         assert migrated.forget("photos/red-box-0.png").untrained == ("auto", "isia")
         assert migrated.info()["parts"] == library.info()["parts"] == FITTED

@@ -32,6 +32,8 @@ def sample(corpus: Corpus) -> list[Example]:
 
 
 def fit_attributes(corpus: Corpus, names: Names) -> tuple[Attributes, ...]:
+    if names.clinical:  # findings are never put together anew
+        return ()
     examples, fitted = sample(corpus), []
     captions = [generalise(example.captions[0], names).text for example in examples]
     for template, places in find_templates(captions, inflects=names.language != "en"):

@@ -13,12 +13,12 @@ _LEAST_CORRELATION = 0.8  # at the coarse search
 _MEAN_LEVELS_APART, _BLOCK_LEVELS_APART, _COLOUR_LEVELS_APART = 2.0, 7.0, 7.0
 _LEAST_DETAIL = 2.0  # levels from pixel to pixel: a smooth part could be a crop of anything
 
-Box = tuple[float, float, float]  # left, top and width, in the whole's pixels
+Box = np.ndarray  # left, top and width, in the whole's pixels
 
 
 def is_crop(part: Image.Image, whole: Image.Image) -> bool:
     """The limits err towards no: a false yes hands one person's name to another."""
-    if min(*part.size, *whole.size) < _COMPARED_PX or (box := _search(part, whole)) is None:
+    if min(*part.size, *whole.size) < _COMPARED_PX or (rough := _search(part, whole)) is None:
         return False
     from scipy.optimize import least_squares
 
@@ -40,10 +40,10 @@ def is_crop(part: Image.Image, whole: Image.Image) -> bool:
         return (found - found.mean()) * gain - (light - light.mean())
 
     def residuals(step: np.ndarray) -> np.ndarray:
-        return light_gap(tuple(np.add(box, step - 1))).ravel().astype(np.float64)
+        return light_gap(rough + step - 1).ravel().astype(np.float64)
 
     fit = least_squares(residuals, np.ones(3), diff_step=0.05, bounds=(-9, 11), max_nfev=12)
-    box = tuple(np.add(box, fit.x - 1))
+    box = rough + fit.x - 1
     gap = np.abs(light_gap(box))
     return bool(
         box[2] ** 2 * tall <= _MOST_AREA * whole.width * whole.height
@@ -68,7 +68,7 @@ def _search(part: Image.Image, whole: Image.Image) -> Box | None:
         spreads = windows.std((2, 3)) * patch.std() * patch.size + 1
         if (correlations := products / spreads).max() > best:
             top, left = np.unravel_index(correlations.argmax(), correlations.shape)
-            best, box = correlations.max(), (left * step, top * step, width * step)
+            best, box = correlations.max(), step * np.array([left, top, width])
     return box
 
 

@@ -112,12 +112,12 @@ def _of_tags(captions: Sequence[str]) -> Template:
             places[tag][row] = place
     columns: list[tuple[float, dict[int, str]]] = []
     for tag in sorted(places, key=lambda tag: -len(places[tag]))[:_MOST_TAGS]:
-        place = fmean(places[tag].values())
+        usual = fmean(places[tag].values())
         free = (
-            c for at, c in columns if abs(at - place) < 0.5 and c.keys().isdisjoint(places[tag])
+            c for at, c in columns if abs(at - usual) < 0.5 and c.keys().isdisjoint(places[tag])
         )
         if (column := next(free, None)) is None:
-            columns.append((place, column := {}))
+            columns.append((usual, column := {}))
         column |= dict.fromkeys(places[tag], f", {tag}")
     columns.sort(key=lambda each: each[0])
     rows = [[column.get(row, "") for _, column in columns] for row in range(len(lists))]
