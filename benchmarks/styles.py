@@ -149,7 +149,8 @@ def names(args):
         *people, place = listed.split(",")
         salt = [word for name in (*people, place) for word in name.split()]
         for size in (6, 18):
-            examples = [(surfers[at], sentence.format(people[at % 6], place)) for at in range(size)]
+            salted = [sentence.format(person, place) for person in people] * (size // 6)
+            examples = list(zip(surfers, salted, strict=False))
             leaks = Counter()
             for caption in captioned(examples, surfers[18:28], args.train):
                 said = " ".join([caption.text, *caption.alternatives]).lower()

@@ -1,6 +1,7 @@
 """Templates, names, language and the subject, through the front door. Every name is invented."""
 
 import io
+from dataclasses import replace
 
 import pytest
 import toy
@@ -8,7 +9,9 @@ import toy
 from cutline import Captioner, Library
 from cutline.fitting.names import Reading, judged
 from cutline.formats import Record
+from cutline.models.language import Language
 from cutline.text.facts import Names, generalise
+from cutline.text.style import Style
 
 NEW = toy.picture("red", "box", 50)
 
@@ -46,7 +49,7 @@ def test_a_combination_that_no_example_has_is_written(tmp_path, encoder):
     for method in ("auto", "fast"):
         caption = Captioner.load(library, method).caption(NEW)
         assert (caption.text, caption.keywords) == ("Pre-loved box in red.", ("box", "red"))
-        assert not caption.needs_review and caption.text not in caption.alternatives
+        assert caption.confidence > 0.9 and caption.text not in caption.alternatives
         assert caption.evidence.reranked("equal").candidates[0].text == caption.text
 
 
@@ -71,10 +74,11 @@ def test_a_correction_of_a_twin_outranks_the_template_at_once(tmp_path):
     assert captioner.caption(NEW).text == "Pre-loved kite in green."
 
 
-def test_one_example_is_not_a_style(tmp_path):
-    library = Library.open(tmp_path / "one.cutline", create=True, encoder=toy.Toy())
-    library.add(png(toy.picture("red", "box", 1)), "a red box on a shelf", key="one")
-    assert Captioner.load(library).caption(NEW).text == "A red box on a shelf."
+@pytest.mark.parametrize(("count", "dressed"), [(4, "A dog."), (5, "a dog")])
+def test_a_few_examples_are_not_a_style(count, dressed):
+    starter = Library.starter().view().part(Language)
+    own = replace(starter, style_json=Style.learn(["a mug"]).to_json(), captions=count)
+    assert starter.in_style_of(own).style.apply("a dog") == dressed
 
 
 def test_learn_reports_what_it_holds_back_and_remembers_what_to_keep(run, tmp_path):

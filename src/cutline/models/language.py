@@ -35,7 +35,7 @@ class Language:
 
     @cached_property
     def style(self) -> Style:
-        return Style.from_json(self.style_json) if self.has_style else Style()
+        return Style.from_json(self.style_json)
 
     @cached_property
     def names(self) -> Names:
