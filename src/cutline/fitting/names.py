@@ -26,7 +26,8 @@ from cutline.text.words import segments
 
 _MOST_WORDS = {True: 300, False: 2_000}  # that are judged, in English and in another language
 # Probabilities of being a name
-_SURELY_A_WORD, _PROBABLY_A_WORD, _A_NAME, _SURELY_A_NAME = 0.15, 0.3, 0.5, 0.95
+_SURELY_A_WORD, _LIKELY_A_WORD, _PROBABLY_A_WORD = 0.05, 0.15, 0.3
+_A_NAME, _PROBABLY_A_NAME, _SURELY_A_NAME = 0.5, 0.65, 0.95
 # Cosines. On COCO's pictures of people and dogs, 25 names gained at most 0.032 and most nouns 0.06.
 _SHOWN_LIFT, _KEYWORD_LIFT = 0.04, 0.02
 _SLOT_CONTRAST = 0.012
@@ -97,7 +98,7 @@ def judged(names: Names, readings: Mapping[str, Reading], captions: Sequence[str
     english, attributes = names.language == "en", set[str]()
     if english:
         lower = {word for caption in captions for word in segments(caption)}
-        cleared = {w for w in lower & readings.keys() if readings[w].name < _SURELY_A_WORD}
+        cleared = {w for w in lower & readings.keys() if readings[w].name < _LIKELY_A_WORD}
     else:
         proper |= _marked_by_capitals(readings, captions)
         usual = {word for word, reading in readings.items() if reading.uses >= _FEWEST_USES}
@@ -108,7 +109,8 @@ def judged(names: Names, readings: Mapping[str, Reading], captions: Sequence[str
         read = {word: readings[word] for word in words & readings.keys()}
         if not read or (english and fixed):
             continue
-        if fixed:
+        if fixed:  # to cut it would spoil every caption, so a doubtful one only flags them
+            proper -= {word for word, r in read.items() if _A_NAME < r.name < _PROBABLY_A_NAME}
             cleared |= {word for word, r in read.items() if r.name < _PROBABLY_A_WORD} - proper
         elif median(reading.name for reading in read.values()) > _A_NAME:
             proper, cleared = proper | read.keys(), cleared - read.keys()
