@@ -16,6 +16,7 @@ STRANGER_CONFIDENCE = 0.25  # the most that a library's caption of a picture unl
 _WITNESSES = 10
 _FAMILIAR_COSINE = 0.85
 _NOVELTY, _NO_SCENE = 0.08, 0.07
+_TWINS_WITHIN = 0.02
 _GAP = 0.035
 
 
@@ -90,9 +91,19 @@ def gap(query: Query) -> float:
     return query.mine(starter_likeness) - query.searched[0].cosine
 
 
+def most_gap(query: Query) -> float:
+    return query.judge.usual_gap + _GAP
+
+
+def twins(query: Query) -> list[Hit]:
+    """The examples that are far nearer than examples usually are, such as a burst's next frame."""
+    least = max(query.judge.twin_cosine, query.nearest_cosine - _TWINS_WITHIN)
+    return [hit for hit in query.similar_images if hit.cosine >= least]
+
+
 def is_stranger(query: Query) -> bool:
     """Whether no image is near, or none is very near and no caption fits the subject."""
     if query.nearest_cosine >= max(_FAMILIAR_COSINE, query.judge.stranger_cosine) or query.copies:
         return False
     far = bool(query.similar_images) and query.nearest_cosine < query.judge.stranger_cosine
-    return far or gap(query) > query.judge.usual_gap + _GAP
+    return far or gap(query) > most_gap(query)
