@@ -16,7 +16,9 @@ from cutline.writer.smolvlm import SmolVlm
 
 Tokens = tuple[int, ...]
 _FIRST_ROOM, _MORE_ROOM = 176, 64  # tokens in a cache; each new shape costs the runtime time
-_FEWEST_ROWS = 4  # a shorter pass is padded, so that pictures' passes are alike and can be joined
+# A pass is padded to a multiple of so many tokens. Then pictures' passes are alike and can be
+# joined, and the runtime, which keeps megabytes for each shape, meets few.
+_ROWS = 4
 INPUTS = (
     Input((-1, -1, WIDTH)),
     *[Input((-1, -1, 1, HEAD_WIDTH))] * 2,
@@ -88,8 +90,9 @@ class Context:
         self.cache = np.zeros((2 * LAYERS, KV_HEADS, 1, HEAD_WIDTH), np.float32)
         self._used = 0
         self._states: dict[Tokens, State] = {}
-        visible = np.hstack([np.zeros((size, 1), bool), np.tri(size, dtype=bool)])
-        _run([_Pass(self, {(): ()}, prompt, np.arange(size), visible, np.array([size - 1]), size)])
+        x = np.pad(prompt, ((0, -size % _ROWS), (0, 0)))
+        visible = np.hstack([np.zeros((len(x), 1), bool), np.tri(len(x), dtype=bool)])
+        _run([_Pass(self, {(): ()}, x, np.arange(len(x)), visible, np.array([size - 1]), size)])
 
     def __getitem__(self, text: Tokens) -> State:
         return self._states[text]
@@ -101,7 +104,7 @@ class Context:
     def pass_for(self, texts: Iterable[Tokens]) -> _Pass:
         starts = (text[:size] for text in texts for size in range(1, len(text) + 1))
         new: dict[Tokens, tuple[int, ...]] = {t: () for t in starts if t not in self._states}
-        room, used, size = self.cache.shape[2], self._used, max(len(new), _FEWEST_ROWS)
+        room, used, size = self.cache.shape[2], self._used, len(new) + -len(new) % _ROWS
         tokens, positions = np.zeros((2, size), int)
         visible = np.zeros((size, room + size), bool)
         visible[:, : self._prompt_size] = True
