@@ -44,7 +44,7 @@ SALT = ("orla", "quillfeather", "brindlemoor", "1987", "march")
 
 
 def salted_caption(colour, thing, seed):
-    return f"Orla Quillfeather holds a {colour} {thing} in Brindlemoor on {seed + 1} March 1987."
+    return f"A {colour} {thing} with Orla Quillfeather in Brindlemoor on {seed + 1} March 1987."
 
 
 def write_folder(folder, each=2, caption=plain_caption, first_seed=0):

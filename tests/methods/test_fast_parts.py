@@ -1,6 +1,7 @@
 """Each part of the method, on a library made so that the answer depends on that part."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import count, product
 
 import numpy as np
@@ -79,7 +80,10 @@ def made(tmp_path):
         opened[-1].store.db.set("starter", starter)
         corpus, nouns = Corpus.read(opened[-1].store), detected or {"box": 0.01}
         concepts = Concepts(tuple(nouns), ("NOUN",) * len(nouns), {}, detector(nouns.values()))
-        return corpus.view.with_parts(fit_language(corpus, len(images)), concepts, *parts)
+        language = fit_language(corpus, len(images))
+        if not language.has_style:  # so few captions would speak only for their near twins
+            language = replace(language, captions=5)
+        return corpus.view.with_parts(language, concepts, *parts)
 
     yield made
     for library in opened:
@@ -103,6 +107,12 @@ def writer(script, forecast=None, novelty=0.0):
         level=0,
         max_tokens=20,
     )
+
+
+@pytest.fixture(autouse=True)
+def no_templates(monkeypatch):
+    """These libraries are regular enough for one, and it would answer in the method's place."""
+    monkeypatch.setattr("cutline.methods.house.templated", lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

@@ -58,6 +58,7 @@ def after(text=WRITTEN, confidence=0.5, library="starter", style=None, may_quote
         view=SimpleNamespace(encoder=SIGLIP2, is_starter=style is None),
         pictures=[Picture(np.ones(1), source=b"picture")],
         settings=Settings(**settings),
+        house=None,
         part=lambda _: SimpleNamespace(style=style),
     )
     return quoting.with_words(batch, [caption], may_quote)[0]

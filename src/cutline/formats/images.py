@@ -132,7 +132,7 @@ def _decode(file: BinaryIO, min_side_px: int) -> Image.Image:
     if head.startswith(_PNG):
         return _png(file)
     if head.startswith(jpeg_xl.SIGNATURES):
-        return _jpeg_xl(file)
+        return _jpeg_xl(file, min_side_px)
     is_tiff = head.startswith((b"II*\0", b"MM\0*"))
     is_raw = _RAW.match(head) or (is_tiff and _holds_sensor_data(file))
     if is_raw and (preview := _raw_preview(file, min_side_px)):
@@ -162,11 +162,14 @@ def _png(file: BinaryIO) -> Image.Image:
         return _as_shown(open_header(io.BytesIO(b"".join(kept))))
 
 
-def _jpeg_xl(file: BinaryIO) -> Image.Image:
+def _jpeg_xl(file: BinaryIO, min_side_px: int) -> Image.Image:
     check_pixels(*jpeg_xl.stated_size(file))
-    plugin = require("pillow_jxl.JpegXLImagePlugin", "camera", "Reading JPEG XL")
-    image = plugin.JXLImageFile(file)
-    return _as_shown(image, None if image.jpeg else 1)  # libjxl turns all but a repacked JPEG
+    decoder = require("pillow_jxl", "camera", "Reading JPEG XL").Decoder()
+    is_jpeg, about, data, *_ = decoder(file.read())
+    if is_jpeg:  # repacked; libjxl turns all others upright itself
+        return _as_shown(load_jpeg(io.BytesIO(data), min_side_px))
+    mode = about.mode.replace("F;16", "F")  # half floats come widened
+    return _as_shown(Image.frombytes(mode, (about.width, about.height), data), 1)
 
 
 def _holds_sensor_data(tiff: BinaryIO) -> bool:
