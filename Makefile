@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 .PHONY: test lint demo clean
 
 test: lint
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/test.stamp
 	$(BIN)/ruff check

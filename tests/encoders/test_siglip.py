@@ -64,12 +64,13 @@ def test_both_towers(oracle, photographs, monkeypatch, device, precision, merge,
 
 def test_the_cards_half_precision_runs_the_whole_flow(folder, photographs, monkeypatch):
     backend = pytest.importorskip("cutline.runtime.torch_backend")
+    method = "auto" if backend.has_bfloat16("cpu") else "fast"  # emulated, the writer takes minutes
     start = backend.EagerOps.__init__
     monkeypatch.setattr(backend.EagerOps, "__init__", lambda ops, *_, **__: start(ops, "cpu", True))
     encoder = Siglip("torch-cpu")
     encoder.batch_size = 64
     library = Library(Store(STARTER, read_only=True), "torch-cpu", encoder)
-    _, flower = Captioner(library).caption_many(photographs)
+    _, flower = Captioner(library, method).caption_many(photographs)
     assert any(word in flower.text.lower() for word in ("flower", "dahlia"))
     halved, usual = (unit(e.encode(photographs)) for e in (encoder, Siglip()))
     assert (halved * usual).sum(1).min() > 0.98
