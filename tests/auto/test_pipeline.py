@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ import toy
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cutline import Captioner, CutlineError, Library, Settings, reading
-from cutline.encoders import Picture
+from cutline.encoders import Picture, ordered_map
 from cutline.methods.auto import drafting, pipeline
 from cutline.methods.auto.ranker import CRITERIA, Logistic, load_ranker
 from cutline.text.guesses import guesses
@@ -83,6 +84,13 @@ def test_a_caption_does_not_depend_on_its_batch(images, captions):
     alone, together = Captioner.load().caption(images["flower"]), captions["flower"]
     assert alone.confidence == pytest.approx(together.confidence, abs=1e-5)
     assert replace(alone, confidence=together.confidence, evidence=together.evidence) == together
+
+
+def test_two_pictures_are_looked_at_side_by_side(scorer, monkeypatch):
+    meeting = threading.Barrier(2, timeout=60)
+    monkeypatch.setattr(drafting.Drafting, "_look", lambda _: meeting.wait())
+    both = [scorer("flower"), scorer("temple")]
+    assert sorted(ordered_map(lambda each: each.witnesses, both, 2, 2)) == [0, 1]
 
 
 def test_the_evidence_holds_the_decision(captions):

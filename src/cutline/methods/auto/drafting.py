@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -61,6 +60,7 @@ class Drafting:
             (settings.require, settings.ban, settings.max_words), {}
         )
         self.tags = models.tagger.probabilities(picture.vector)
+        self._witnesses: Witnesses | None = None
 
     def propose(self, after: str = "") -> list[str]:
         """The writer's drafts of a first sentence or of a further one, likeliest first."""
@@ -111,10 +111,15 @@ class Drafting:
 
     def release(self) -> None:
         """Free the writer's key-value cache, which takes 15 MB."""
-        vars(self).pop("witnesses", None)
+        self._witnesses = None
 
-    @cached_property
+    @property
     def witnesses(self) -> Witnesses:
+        """Not a `cached_property`: in Python 3.11 all pictures would wait on its one lock."""
+        self._witnesses = self._witnesses or self._look()
+        return self._witnesses
+
+    def _look(self) -> Witnesses:
         writer, tagger, _, device = self.models
         tags = dict.fromkeys(self.settings.require, 1.0) | tagger.best(self.tags, prompt.MOST_TAGS)
         context = writer.prompted(writer.image_tokens(self._image()), self.picture.vector, tags)
