@@ -100,7 +100,7 @@ def throughput(options, files, scratch):
     print_table(
         ["Files to text", "Images a second", "Times the peer", "Of Python at 640", "Peak MB"],
         (
-            [name, f"{rate:.1f}", f"{rate / theirs:.1f}", f"{rate / ours:.0%}", f"{peak_mb:,.0f}"]
+            [name, f"{rate:.3g}", f"{rate / theirs:.1f}", f"{rate / ours:.0%}", f"{peak_mb:,.0f}"]
             for name, (rate, peak_mb) in results.items()
         ),
     )
