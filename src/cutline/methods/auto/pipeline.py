@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
-from cutline.encoders import batches, ordered_map
+from cutline.encoders import TextEncoder, batches, load_encoder, ordered_map
 from cutline.encoders.hub import SIGLIP2
-from cutline.encoders.siglip import tower_file
 from cutline.methods import flow
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.drafting import (
@@ -25,6 +24,7 @@ from cutline.methods.own import FAST, bare_caption
 from cutline.methods.polish import says_any
 from cutline.methods.query import Batch, Query, content_of, words_of
 from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown, rank
+from cutline.runtime import Device
 from cutline.store import Hit
 from cutline.tagging.keywords import keywords
 from cutline.tagging.tagger import load_tagger
@@ -45,7 +45,7 @@ def caption_batch(batch: Batch) -> list[Caption]:
             return _by_fast(library, "The writer needs more of a picture than its vector")
         return [c for p in batch.pictures for c in caption_batch(replace(batch, pictures=[p]))]
 
-    tower_file("text")  # it may download, and only this thread hears Ctrl-C
+    _load_text_tower(batch.device)
     models = Models(load_writer(batch.device), load_tagger(), load_ranker(), batch.device)
     retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
     jobs = [
@@ -55,6 +55,14 @@ def caption_batch(batch: Batch) -> list[Caption]:
     cores = models.writer.streams
     groups = batches(jobs, min(-(-len(jobs) // cores), thresholds.PICTURES_TOGETHER))
     return [c for group in ordered_map(_caption_group, groups, cores, len(jobs)) for c in group]
+
+
+@cache
+def _load_text_tower(device: Device) -> None:
+    """In the thread that hears Ctrl-C, and before the writer: compiling it takes 800 MB."""
+    encoder = load_encoder(SIGLIP2, device)
+    assert isinstance(encoder, TextEncoder)
+    encoder.encode_text(["A picture."])
 
 
 def _caption_group(jobs: list[tuple[Query, Route, Drafting]]) -> list[Caption]:
