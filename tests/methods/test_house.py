@@ -7,9 +7,9 @@ import pytest
 import toy
 
 from cutline import Captioner, Library
-from cutline.fitting.names import Reading, judged
 from cutline.formats import Record
 from cutline.models.language import Language
+from cutline.names.classify import WordScore, classify_words
 from cutline.text.facts import Names, generalise
 from cutline.text.style import Style
 
@@ -116,17 +116,17 @@ def test_the_subject_is_named_in_every_caption(library):
 
 def verdicts(captions, chances, **readings):
     """Each caption as it would be carried, given how SigLIP 2 reads its words."""
-    read = {word: Reading(chance, 0, 0, 9) for word, chance in chances.items()} | readings
-    names = judged(Names.learn(captions), read, captions)
+    read = {word: WordScore(chance, 0, 0, 9) for word, chance in chances.items()} | readings
+    names = classify_words(Names.learn(captions), read, captions)
     return [generalise(caption, names) for caption in captions]
 
 
 def test_a_slot_of_colours_vouches_for_one_that_is_also_a_name():
     captions = [f"Kleid in {colour}, getragen." for colour in ("Blau", "Rot", "Rosa") * 3]
     chances = {"kleid": 0.1, "blau": 0.1, "rot": 0.2}
-    found = verdicts(captions, chances, rosa=Reading(0.9, 0.03, 0.03, 3))
+    found = verdicts(captions, chances, rosa=WordScore(0.9, 0.03, 0.03, 3))
     assert [(each.text, each.unsure) for each in found] == [(text, ()) for text in captions]
-    unseen = verdicts(captions, chances, rosa=Reading(0.9, 0, 0, 3))
+    unseen = verdicts(captions, chances, rosa=WordScore(0.9, 0, 0, 3))
     assert unseen[2].unsure == ("Rosa",)
 
 

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-from cutline.encoders.base import Encoder
+from cutline.encoders.base import Encoder, TextEncoder
 from cutline.encoders.siglip import SIGLIP2, Siglip
-from cutline.errors import require
+from cutline.errors import CutlineError, require
 from cutline.runtime import Device, resolve_device
 
 DEFAULT_ENCODER = SIGLIP2
@@ -25,6 +25,13 @@ def encoder_name(name: str) -> str:
 def load_encoder(name: str, device: str = "auto") -> Encoder:
     """One instance for each name and device, shared by all who ask."""
     return _load(encoder_name(name), resolve_device(device))
+
+
+def load_text_encoder(name: str, device: str = "auto") -> TextEncoder:
+    """`load_encoder`, for work that needs sentences placed beside pictures."""
+    if not isinstance(encoder := load_encoder(name, device), TextEncoder):
+        raise CutlineError(f"the encoder {name} reads no text; use one that does, such as siglip2")
+    return encoder
 
 
 @functools.cache

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from cutline.fitting.attributes import fit_attributes
 from cutline.fitting.concepts import prepare_lists, train_detector
 from cutline.fitting.corpus import Corpus, Progress, group_hash, quiet
+from cutline.fitting.house import fit_attributes, fit_names
 from cutline.fitting.judge import Fold, fit_judge
-from cutline.fitting.names import fit_names
 from cutline.fitting.options import FitOptions
 from cutline.fitting.wording import fit_language, fit_word_vectors, has_gensim
 from cutline.models.concepts import Concepts

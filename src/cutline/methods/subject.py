@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from cutline.encoders import DEFAULT_ENCODER, Picture, TextEncoder, load_encoder, unit
+from cutline.encoders import DEFAULT_ENCODER, Picture, load_text_encoder, unit
 from cutline.methods.polish import beginnings, obeys
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
@@ -86,8 +86,7 @@ def _with_aspects(text: str, vector: np.ndarray, style: Style, device: Device) -
 
 @functools.cache
 def _prompts(device: Device) -> dict[str, np.ndarray]:
-    encoder = load_encoder(DEFAULT_ENCODER, device)
-    assert isinstance(encoder, TextEncoder)
+    encoder = load_text_encoder(DEFAULT_ENCODER, device)
 
     def vectors(texts: list[str]) -> np.ndarray:
         return unit(encoder.encode_text(texts))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
-from cutline.models.attributes import Attributes
+from cutline.templates.classifier import Attributes
 from cutline.text.facts import Names
 from cutline.text.ngrams import Frequencies
 from cutline.text.phrasing import Phrasing

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 from scipy.special import expit
 
-from cutline.encoders import Picture, TextEncoder, load_encoder
+from cutline.encoders import Picture, load_text_encoder
 from cutline.encoders.hub import SIGLIP2
 from cutline.encoders.pixels import colourfulness
 from cutline.errors import ImageError
@@ -123,8 +123,7 @@ class Drafting:
         writer, tagger, _, device = self.models
         tags = dict.fromkeys(self.settings.require, 1.0) | tagger.best(self.tags, prompt.MOST_TAGS)
         context = writer.prompted(writer.image_tokens(self._image()), self.picture.vector, tags)
-        encoder = load_encoder(SIGLIP2, device)
-        assert isinstance(encoder, TextEncoder)
+        encoder = load_text_encoder(SIGLIP2, device)
         return Witnesses(self.picture, encoder, tagger, self.tags, writer, context, self.retrieved)
 
     def _checked(self, texts: Sequence[str], after: str) -> list[Checked]:

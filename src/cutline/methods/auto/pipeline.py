@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from cutline.encoders import TextEncoder, batches, load_encoder, ordered_map
+from cutline.encoders import batches, load_text_encoder, ordered_map
 from cutline.encoders.hub import SIGLIP2
 from cutline.methods import flow
 from cutline.methods.auto import thresholds
@@ -60,9 +60,7 @@ def caption_batch(batch: Batch) -> list[Caption]:
 @cache
 def _load_text_tower(device: Device) -> None:
     """In the thread that hears Ctrl-C, and before the writer: compiling it takes 800 MB."""
-    encoder = load_encoder(SIGLIP2, device)
-    assert isinstance(encoder, TextEncoder)
-    encoder.encode_text(["A picture."])
+    load_text_encoder(SIGLIP2, device).encode_text(["A picture."])
 
 
 def _caption_group(jobs: list[tuple[Query, Route, Drafting]]) -> list[Caption]:

@@ -9,8 +9,8 @@ from cutline.methods import trust
 from cutline.methods.polish import obeys, says_any
 from cutline.methods.query import Query
 from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown
-from cutline.models.attributes import Attributes
 from cutline.models.judge import Judge
+from cutline.templates.classifier import Attributes
 from cutline.text.facts import generalise
 from cutline.text.stopwords import STOP_WORDS
 from cutline.text.words import join, segments

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from cutline.models.packing import unpack
 
-WEIGHTS = Path(__file__).with_name("name_probe.safetensors")
+WEIGHTS = Path(__file__).with_name("probe.safetensors")
 
 
 @dataclass(frozen=True, eq=False)

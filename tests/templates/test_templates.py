@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cutline.text.templates import find_templates
+from cutline.templates.template import find_templates
 
 THINGS = ["mug", "vase", "tea pot", "apron", "lamp", "oil can", "bowl"]
 COLOURS = ["red", "blue", "navy blue", "orange", "white", "green"]

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from scipy.special import softmax
 
-from cutline.text.templates import Template
+from cutline.templates.template import Template
 from cutline.text.words import segments
 
 _SIDE_PX, _LEVELS = 32, 6

@@ -13,13 +13,14 @@ from itertools import permutations, takewhile
 from operator import eq
 from statistics import fmean
 
-from cutline.text.alignment import Span, align
+from cutline.templates.alignment import Span, align
 from cutline.text.style import is_tag_list
 from cutline.text.words import segments
 
 FEWEST_CAPTIONS = 8
 _LEAST_SHARE = 0.2  # of the library's captions, that a template must fit
 _MOST_SLOTS, _MOST_TAGS = 8, 200
+_EXHAUSTED_SHARE = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,13 @@ class Template:
         """For each row, the term that it has in each slot."""
         slots = list(zip(self.slots, self.terms, self._leaders, strict=True))
         return [[terms.index(of[row[s[0]]]) for s, terms, of in slots] for row in self.rows]
+
+    @property
+    def is_exhausted(self) -> bool:
+        """Whether the rows have nearly every combination of terms, and nothing new can be said."""
+        combinations = math.prod(map(len, self.terms))
+        said = len(set(map(tuple, self.choices)))
+        return len(self.slots) > 1 and said >= _EXHAUSTED_SHARE * combinations
 
     @cached_property
     def _rows_with(self) -> dict[tuple[int, int], list[list[str]]]:

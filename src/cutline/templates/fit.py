@@ -1,19 +1,14 @@
-"""Find a library's templates, and fit the choice of their terms to its pictures."""
+"""Fit the classifiers of a template's slots to the pictures of its captions."""
 
-import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import log_softmax
 
-from cutline.encoders.pixels import from_jpeg
-from cutline.fitting.corpus import Corpus, group_hash
-from cutline.models.attributes import Attributes, colours
-from cutline.store import Example
-from cutline.text.facts import Names, generalise
-from cutline.text.templates import Template, find_templates
+from cutline.templates.classifier import Attributes
+from cutline.templates.template import Template
 
-_MOST_EXAMPLES = 3_000
 _FOLDS = 10
 # A term's logit weighs five witnesses: the cosine of its text vector to the picture; how usual that
 # cosine is; ridge regressions from the image vector and from the colours; and the log of its uses.
@@ -22,44 +17,23 @@ _USUAL_WEIGHTS = np.array([130.0, 65.0, 3.0, 1.5, 0.0])
 _WEIGHT_SPREADS = np.array([40.0, 30.0, 2.0, 2.0, 0.5])
 _VECTOR_RIDGE, _COLOUR_RIDGE = 0.5, 1.0  # of the pictures' variance
 _TEXT_RIDGE = 0.1
-_EXHAUSTED_SHARE = 0.9
 
 
-def sample(corpus: Corpus) -> list[Example]:
-    """The examples whose first captions are searched for templates."""
-    described = [example for example in corpus.pictured if example.captions]
-    return described[:: len(described) // _MOST_EXAMPLES + 1]
+class Features(NamedTuple):
+    """A row for each of a template's captions."""
+
+    vectors: np.ndarray
+    texts: np.ndarray  # the captions' vectors; zeros if the encoder reads no text
+    colours: np.ndarray
+    groups: Sequence[str]
 
 
-def fit_attributes(corpus: Corpus, names: Names) -> tuple[Attributes, ...]:
-    if names.clinical:  # findings are never put together anew
-        return ()
-    examples, fitted = sample(corpus), []
-    captions = [generalise(example.captions[0], names).text for example in examples]
-    for template, places in find_templates(captions, inflects=names.language != "en"):
-        members = [examples[at] for at in places]
-        if template.slots and not _is_exhausted(template):
-            fitted.append(_fit(template, corpus, members))
-    return tuple(fitted)
-
-
-def _is_exhausted(template: Template) -> bool:
-    """Whether the library has nearly every combination of terms, and so nothing new to be said."""
-    combinations = math.prod(map(len, template.terms))
-    said = len(set(map(tuple, template.choices)))
-    return len(template.slots) > 1 and said >= _EXHAUSTED_SHARE * combinations
-
-
-def _fit(template: Template, corpus: Corpus, examples: Sequence[Example]) -> Attributes:
+def fit_template(template: Template, features: Features) -> Attributes:
     sizes = [len(terms) for terms in template.terms]
     columns = zip(sizes, np.array(template.choices).T, strict=True)
     said = np.hstack([np.eye(size)[chosen] for size, chosen in columns])  # [pictures, terms]
-    vectors, hues = corpus.vectors(examples), _colours_of(corpus, examples)
-    groups = [group_hash(example) for example in examples]
-
-    texts = (
-        _term_vectors(said, corpus, examples) if len(corpus.view.captions) else 0 * said.T @ vectors
-    )
+    vectors, captions, hues, groups = features
+    texts = _term_vectors(said, captions)
     usual = texts @ vectors.mean(0)
     by_vector, from_vectors = _ridge(vectors, said, groups, _VECTOR_RIDGE)
     by_colours, from_colours = _ridge(hues, said, groups, _COLOUR_RIDGE)
@@ -88,18 +62,10 @@ def _fit(template: Template, corpus: Corpus, examples: Sequence[Example]) -> Att
     return Attributes(template, *(array.astype(np.float32) for array in arrays))
 
 
-def _colours_of(corpus: Corpus, examples: Sequence[Example]) -> np.ndarray:
-    jpegs = (corpus.view.thumbnail(example.id) for example in examples)
-    return np.array([colours(from_jpeg(jpeg) if jpeg else None) for jpeg in jpegs])
-
-
-def _term_vectors(said: np.ndarray, corpus: Corpus, examples: Sequence[Example]) -> np.ndarray:
+def _term_vectors(said: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     """What each term adds to a caption's text vector. So it is read in context, at no cost."""
     from sklearn.linear_model import Ridge
 
-    vectors = corpus.view.captions.vectors(
-        [ids[0] if ids else 0 for ids in corpus.caption_ids(examples)]
-    )
     return Ridge(_TEXT_RIDGE).fit(said, vectors).coef_.T
 
 

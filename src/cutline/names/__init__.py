@@ -1,0 +1,1 @@
+"""Tell which of a library's words are names, in any language that SigLIP 2 reads."""

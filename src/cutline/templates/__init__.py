@@ -1,0 +1,1 @@
+"""The pattern that a library's captions share, and a classifier for each part that varies."""
