@@ -13,8 +13,9 @@ from cutline.formats import sidecars, xmp
 from cutline.formats.editing import LastingListing, SidecarEditor
 from cutline.methods import METHODS
 from cutline.server.review import reasons
-from cutline.server.review.phrases import doubtful_phrases, without
+from cutline.server.review.phrases import doubtful_phrases
 from cutline.server.teaching import Teacher
+from cutline.text.stopwords import word_set
 
 CAPTION = "A crimson juggling ball."
 
@@ -138,39 +139,7 @@ def test_a_caption_is_not_written_without_its_keywords(tagged):
     assert not tagged.with_suffix(".txt").exists()
 
 
-@pytest.mark.parametrize(
-    ("text", "word", "expected"),
-    [
-        ("A red apple on a table.", "red", "An apple on a table."),
-        ("A cat sitting on a sofa near a window.", "sofa", "A cat near a window."),
-        ("A cup of coffee on a table with a spoon.", "spoon.", "A cup of coffee on a table."),
-        ("A man in front of a house.", "house.", "A man."),
-        ("A plate with a fork and a knife.", "fork", "A plate with a knife."),
-        ("A plate with a fork and a knife.", "knife.", "A plate with a fork."),
-        ("A dog on a beach. Gulls fly above it.", "Gulls", "A dog on a beach."),
-        ("A dog on a beach.", "dog", ""),
-    ],
-)
-def test_a_doubtful_word_goes_with_its_phrase(text, word, expected):
-    assert without(text.split(), text.split().index(word)) == expected
-
-
-WORDS = [
-    "a",
-    "an",
-    "red",
-    "three",
-    "dog",
-    "on",
-    "and",
-    "table",
-    "sits",
-    "of",
-    "sea.",
-    ",",
-    "é",
-    ".",
-]
+WORDS = sorted(word_set("a an red three dog on and table sits of sea. , é ."))
 
 
 @given(st.lists(st.tuples(st.sampled_from(WORDS), st.floats(0, 1)), max_size=12))

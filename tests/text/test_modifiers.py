@@ -1,6 +1,6 @@
 import pytest
 
-from cutline.text.modifiers import without_modifiers, without_phrases
+from cutline.text.modifiers import beginnings, without_modifiers, without_phrases, without_word
 
 
 @pytest.mark.parametrize(
@@ -34,3 +34,33 @@ def test_a_modifier_goes_and_the_sentence_stays_whole(sentence, plainer):
 )
 def test_a_phrase_goes_only_where_a_whole_caption_is_left(sentence, plainer):
     assert without_phrases(sentence) == plainer
+
+
+@pytest.mark.parametrize(
+    ("text", "word", "expected"),
+    [
+        ("A red apple on a table.", "red", "An apple on a table."),
+        ("A cat sitting on a sofa near a window.", "sofa", "A cat near a window."),
+        ("A cup of coffee on a table with a spoon.", "spoon.", "A cup of coffee on a table."),
+        ("A man in front of a house.", "house.", "A man."),
+        ("A plate with a fork and a knife.", "fork", "A plate with a knife."),
+        ("A plate with a fork and a knife.", "knife.", "A plate with a fork."),
+        ("A dog on a beach. Gulls fly above it.", "Gulls", "A dog on a beach."),
+        ("A dog on a beach.", "dog", ""),
+        ("A farmer pours milk into a bucket.", "milk", "A farmer."),
+        ("A cow in a barn while a man holds its head.", "head.", "A cow in a barn."),
+        ("a red apple on a table", "red", "an apple on a table"),
+        ("A dog on a sunny beach!", "sunny", "A dog on a beach!"),
+    ],
+)
+def test_a_doubtful_word_goes_with_its_phrase(text, word, expected):
+    assert without_word(text, text.split().index(word)) == expected
+
+
+def test_beginnings_end_with_a_sentence_and_then_before_each_phrase():
+    assert list(beginnings("A cup of tea on a tray, which is red. It steams.")) == [
+        "A cup of tea on a tray, which is red.",
+        "A cup of tea on a tray,",
+        "A cup of tea on a tray",
+        "A cup of tea",
+    ]

@@ -9,7 +9,7 @@ import numpy as np
 from cutline.methods.assembly import with_assembled
 from cutline.methods.criteria import likeness
 from cutline.methods.neighbourhood import captions_of
-from cutline.methods.polish import beginnings, is_sound, obeying, obeys, polished
+from cutline.methods.polish import is_sound, obeying, obeys, polished
 from cutline.methods.pools import drafts, pool, writer_of
 from cutline.methods.query import Query, words_of
 from cutline.methods.registry import METHODS, Method
@@ -17,6 +17,7 @@ from cutline.methods.results import Candidate
 from cutline.methods.settings import Settings
 from cutline.methods.trust import doubt, twins
 from cutline.models.vocabulary import plain_tokens
+from cutline.text.modifiers import beginnings
 
 JUDGED_BY = (
     "searched",

@@ -10,12 +10,8 @@ from cutline.methods.settings import Settings
 from cutline.models.language import Language
 from cutline.text.facts import generalise
 from cutline.text.fluency import is_fluent, is_junk
-from cutline.text.sentences import sentences
-from cutline.text.stopwords import PREPOSITIONS
+from cutline.text.modifiers import beginnings
 from cutline.text.style import Style
-from cutline.text.words import join, tokens
-
-_PHRASE_OPENERS = (PREPOSITIONS - {"of", "to"}) | {",", ";", "and", "while", "that", "which"}
 
 
 @lru_cache(maxsize=4096)
@@ -66,14 +62,3 @@ def says_any(text: str, banned: Iterable[str]) -> bool:
 
 def says(text: str, phrase: str) -> bool:
     return f" {' '.join(words_of(phrase))} " in f" {' '.join(words_of(text))} "
-
-
-def beginnings(text: str) -> Iterator[str]:
-    """Ever shorter beginnings that end with a sentence or, in the first, before a phrase."""
-    said = sentences(text)
-    for count in range(len(said) - 1, 0, -1):
-        yield " ".join(said[:count])
-    first = tokens(said[0])
-    for stop in range(len(first) - 1, 1, -1):
-        if first[stop].lower() in _PHRASE_OPENERS:
-            yield join(first[:stop])

@@ -18,14 +18,14 @@ from cutline.formats import load_image
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.features import Features, Witnesses
 from cutline.methods.auto.ranker import Ranker
-from cutline.methods.polish import beginnings, is_sound, obeys
+from cutline.methods.polish import is_sound, obeys
 from cutline.methods.query import content_of
 from cutline.methods.settings import Settings
 from cutline.runtime import Device
 from cutline.store import Hit
 from cutline.tagging.tagger import Tagger
 from cutline.text.guesses import guesses
-from cutline.text.modifiers import without_modifiers, without_phrases
+from cutline.text.modifiers import beginnings, without_modifiers, without_phrases
 from cutline.writer import prompt, tower
 from cutline.writer.search import BeamSearch
 from cutline.writer.writer import Checked, Writer
