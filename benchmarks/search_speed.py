@@ -17,13 +17,13 @@ from pathlib import Path
 import numpy as np
 from measure import command, print_setting, print_table, seconds
 
-from cutline.cache import Database
 from cutline.encoders import DEFAULT_ENCODER, load_encoder, unit
 from cutline.formats import Report, read_examples
 from cutline.search import PictureIndex
 from cutline.search.indexing import Indexer
 from cutline.search.matching import terms_of
 from cutline.search.scanning import SETTLING_NS, scan
+from cutline.store.cache import Database
 
 QUERIES = "red kite on a beach", "a man with a dog", "pizza", "two zebras", "a bus in the rain"
 

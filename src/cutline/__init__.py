@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cutline.alt_text import check_alt_text, fill_alt_text
-    from cutline.cache import clear_cache
     from cutline.captioner import Captioner
     from cutline.errors import CutlineError, ImageError
     from cutline.evaluation.scoring import score_captions
     from cutline.library import Library
     from cutline.methods import Caption, Settings
     from cutline.search import PictureIndex
+    from cutline.store.cache import clear_cache
     from cutline.store.offline import download
     from cutline.tagging.pictures import tag
 
@@ -30,7 +30,7 @@ _HOMES = {
     "Settings": "cutline.methods",
     "check_alt_text": "cutline.alt_text",
     "fill_alt_text": "cutline.alt_text",
-    "clear_cache": "cutline.cache",
+    "clear_cache": "cutline.store.cache",
     "download": "cutline.store.offline",
     "score_captions": "cutline.evaluation.scoring",
     "tag": "cutline.tagging.pictures",

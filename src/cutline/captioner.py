@@ -11,13 +11,13 @@ from typing import Any, Self
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from cutline.cache import Database, Vectors
 from cutline.encoders import Picture, batches, encode_ahead, unit
 from cutline.errors import CutlineError, ImageError
 from cutline.formats import ImageInput
 from cutline.library import Library, StrPath
 from cutline.methods import Batch, Caption, Settings, caption_batch, check, find_method
 from cutline.methods.registry import Pipeline
+from cutline.store.cache import Database, Vectors
 from cutline.store.starter import starter_for
 
 _BATCH = 32
@@ -79,7 +79,7 @@ class Captioner:
     def caption_many(self, images: Iterable[ImageInput]) -> Iterator[Caption | ImageError]:
         """Results in order, as they are ready. An unreadable image gives its error."""
         if self.library.device == "cuda" and isinstance(images, Sized):
-            from cutline import workers
+            from cutline.jobs import workers
 
             if (processes := workers.processes_for(self.library, len(images))) > 1:
                 yield from workers.caption_many(self, images, processes)

@@ -11,10 +11,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cutline import workers
 from cutline.captioner import Captioner
 from cutline.errors import CutlineError, ImageError, require
 from cutline.formats import ImageInput
+from cutline.jobs import workers
 from cutline.library import Library
 from cutline.methods import Caption
 from cutline.store.export import temporary_snapshot
@@ -40,7 +40,7 @@ def caption_many(
             folder = stack.enter_context(temporary_snapshot(library.store))
         stack.callback(_release, client)
         work = workers.captioning(captioner, folder, device)
-        for results in _ordered_map(client, work, workers.parcels(captioner, images)):
+        for results in _ordered_map(client, work, workers.portable_batches(captioner, images)):
             yield from results
 
 

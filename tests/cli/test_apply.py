@@ -16,9 +16,9 @@ from processes import environment
 from cutline.captioner import Captioner
 from cutline.errors import FormatError
 from cutline.formats import Draft, ReadOptions, WriteOptions, read_captions, read_examples
-from cutline.formats.delivery import Delivery, Destination, apply_review
-from cutline.formats.journal import Journal
 from cutline.formats.results import FORMS
+from cutline.jobs.journal import Journal
+from cutline.jobs.run import Destination, FolderRun, apply_review
 
 
 @pytest.fixture
@@ -214,8 +214,8 @@ def test_drafts_saved_by_redirection_are_not_learnt(folder, library):
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 def test_a_table_survives_libreoffice(folder, tmp_path):
     texts = {put("0012.png", "red"): '=1+1, "said" 犬', put("é.png", "blue"): "Unreviewed"}
-    delivery = Delivery([Path()], Destination(file=Path("r.csv")), print)
-    list(delivery.run(lambda images: (Draft(image, texts[image]) for image in images), ""))
+    run = FolderRun([Path()], Destination(file=Path("r.csv")), print)
+    list(run.results(lambda images: (Draft(image, texts[image]) for image in images), ""))
     Path("r.csv").write_bytes(Path("r.csv").read_bytes().replace('犬",'.encode(), '犬",x'.encode()))
     office = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"]
     options = "Text - txt - csv (StarCalc):44,34,76"
@@ -257,7 +257,7 @@ def test_no_sequence_loses_a_persons_text_or_misplaces_a_caption(
     def caption(overwrite):
         to = Destination(file=table, sidecars=WriteOptions(kind, overwrite))
         before = {row["image"] for row in rows_of(table)} if table.exists() else set()
-        drafts = Delivery([Path()], to, print).run(
+        drafts = FolderRun([Path()], to, print).results(
             lambda images: (Draft(p, f"{colour(p)} draft", keywords=["k"]) for p in images), ""
         )
         list(drafts)

@@ -9,7 +9,8 @@ import pytest
 import toy
 
 from cutline.captioner import Captioner
-from cutline.formats import embedded, sidecars, xmp
+from cutline.formats import sidecars
+from cutline.formats.sidecars import embedded, xmp
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 

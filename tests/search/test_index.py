@@ -16,10 +16,11 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from cutline import CutlineError, ImageError, reading
-from cutline.cache import Database, catalogue, clear_cache
 from cutline.encoders import load_encoder, pictures
-from cutline.formats import save_caption, xmp
+from cutline.formats import save_caption
+from cutline.formats.sidecars import xmp
 from cutline.search import PictureIndex, indexing, scanning
+from cutline.store.cache import Database, catalogue, clear_cache
 
 
 def search(query, *folders, limit=20, **options):

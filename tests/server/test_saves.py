@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cutline.errors import FormatError, LibraryError
-from cutline.formats import sidecars, xmp
-from cutline.formats.editing import LastingListing, SidecarEditor
+from cutline.formats import sidecars
+from cutline.formats.sidecars import xmp
+from cutline.formats.sidecars.editing import LastingListing, SidecarEditor
 from cutline.methods import METHODS
 from cutline.server.review import reasons
 from cutline.server.review.phrases import doubtful_phrases

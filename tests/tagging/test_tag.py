@@ -12,17 +12,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cutline.encoders import load_encoder
-from cutline.formats import (
-    Report,
-    SidecarWriter,
-    WriteOptions,
-    embedded,
-    save_caption,
-    sidecars,
-    xmp,
-)
+from cutline.formats import Report, SidecarWriter, WriteOptions, save_caption, sidecars
 from cutline.formats.folders import Listing
-from cutline.formats.keyword_saving import KeywordWriter
+from cutline.formats.sidecars import embedded, xmp
+from cutline.formats.sidecars.keyword_saving import KeywordWriter
 from cutline.search import PictureIndex
 from cutline.tagging import pictures
 from cutline.tagging.pictures import tag

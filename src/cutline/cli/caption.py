@@ -16,7 +16,7 @@ from cutline.errors import CutlineError, ImageError
 
 if TYPE_CHECKING:
     from cutline.formats import Draft
-    from cutline.formats.delivery import Delivery
+    from cutline.jobs.run import FolderRun
     from cutline.methods import Caption
 
 Form = Literal[
@@ -76,7 +76,7 @@ def caption(
     """
     from cutline.captioner import Captioner
     from cutline.formats import ReadOptions, WriteOptions
-    from cutline.formats.delivery import Delivery, Destination
+    from cutline.jobs.run import Destination, FolderRun
     from cutline.methods.quoting import UNREAD
     from cutline.reading import is_installed
 
@@ -110,7 +110,7 @@ def caption(
 
         caption_all = partial(caption_many, cluster, captioner, device=device)
     folder = captioner.library.path
-    delivery = Delivery(paths, destination, say, ReadOptions(images, split), protected=[folder])
+    run = FolderRun(paths, destination, say, ReadOptions(images, split), protected=[folder])
 
     emit = emitter()
     unread: list[Path] = []
@@ -122,21 +122,21 @@ def caption(
             for done, (image, result) in enumerate(zip(wanted, results, strict=True), 1):
                 if not isinstance(result, ImageError) and UNREAD in result.evidence.notes:
                     unread.append(image)
-                yield _draft(image, result, delivery.output.form, explain)
+                yield _draft(image, result, run.output.form, explain)
                 progress("Captioning", done, len(wanted))
 
         # Captions from a library that has changed since, as by `forget`, are not resumed.
         revision = captioner.library.store.db.get("revision")
         job = folder, revision, method, settings, explain, form, is_installed()
-        for text in delivery.run(drafts, repr(job)):
+        for text in run.results(drafts, repr(job)):
             emit(text)
-    _summarise(delivery)
+    _summarise(run)
     if unread:
         say(
             f"{counted(len(unread), 'picture')} may hold text. To read and quote it, "
             'run in Cutline\'s folder: pip install ".[ocr]"'
         )
-    raise typer.Exit(1 if delivery.tally.failures else 0)
+    raise typer.Exit(1 if run.tally.failures else 0)
 
 
 def _redirected() -> Path | None:
@@ -164,8 +164,8 @@ def _draft(image: Path, result: "Caption | ImageError", form: str, explain: bool
     return Draft(image, result.text, confidence, flagged, result.keywords, evidence, words=words)
 
 
-def _summarise(delivery: "Delivery") -> None:
-    tally, to = delivery.tally, delivery.to
+def _summarise(run: "FolderRun") -> None:
+    tally, to = run.tally, run.to
     verb = "would write" if to.dry_run else "wrote"
     parts = [f"Captioned {counted(tally.captioned, 'picture')}"]
     parts += [f"{tally.resumed:,} of them in an earlier run"] if tally.resumed else []
@@ -182,7 +182,7 @@ def _summarise(delivery: "Delivery") -> None:
     )
     if flagged:
         names = ", ".join(map(str, tally.flagged[:_FLAGGED_NAMES]))
-        if flagged > _FLAGGED_NAMES and delivery.output.form in ("csv", "jsonl"):
+        if flagged > _FLAGGED_NAMES and run.output.form in ("csv", "jsonl"):
             names += " and the others marked needs_review"
         elif flagged > _FLAGGED_NAMES:
             names += " and more; to list all, run with --output drafts.csv and without --write"

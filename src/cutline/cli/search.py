@@ -74,7 +74,7 @@ def cache(
 
     Example: cutline cache --clear
     """
-    from cutline.cache import cache_file, clear_cache
+    from cutline.store.cache import cache_file, clear_cache
 
     if (file := cache_file()) is None:
         say("The cache is off: CUTLINE_PICTURE_CACHE=off.")

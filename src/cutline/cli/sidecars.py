@@ -50,7 +50,7 @@ def apply(
     Example: cutline apply drafts.csv --write xmp
     """
     from cutline.formats import ReadOptions, WriteOptions
-    from cutline.formats.delivery import apply_review
+    from cutline.jobs.run import apply_review
 
     writing = WriteOptions(write, overwrite, append, extension, template, trigger, naming)
     tally = apply_review(table, writing, ReadOptions(images, encoding=encoding), dry_run, say)

@@ -33,7 +33,7 @@ def tag(
       cutline tag photo.jpg
       cutline tag ~/Pictures --write xmp
     """
-    from cutline.formats.lines import printable_name, to_json
+    from cutline.formats.results.lines import printable_name, to_json
     from cutline.tagging.pictures import Tagging
 
     run = Tagging(

@@ -4,8 +4,8 @@ from cutline.formats.folders import find_images
 from cutline.formats.images import ImageInput, load_image
 from cutline.formats.records import ReadOptions, Record, Report
 from cutline.formats.results import Draft, Output
-from cutline.formats.saving import Saved, SidecarWriter, WriteOptions, save_caption
 from cutline.formats.sets import read_captions, read_examples
+from cutline.formats.sidecars.saving import Saved, SidecarWriter, WriteOptions, save_caption
 
 __all__ = [
     "Draft",

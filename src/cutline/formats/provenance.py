@@ -12,8 +12,8 @@ from pathlib import Path
 
 import platformdirs
 
-from cutline.formats import containers
 from cutline.formats.files import one_line, write_bytes
+from cutline.formats.images import containers
 
 COLUMN = "cutline_draft"
 PICTURE_COLUMN = "cutline_image"

@@ -13,8 +13,6 @@ from typing import Self
 import numkong
 import numpy as np
 
-from cutline.cache import Database
-from cutline.cache.catalogue import UNSURE, Entry
 from cutline.encoders import (
     DEFAULT_ENCODER,
     Encoder,
@@ -29,6 +27,8 @@ from cutline.formats.files import one_line
 from cutline.search.indexing import Indexer, Job
 from cutline.search.matching import text_gains
 from cutline.search.scanning import Folder, scan
+from cutline.store.cache import Database
+from cutline.store.cache.catalogue import UNSURE, Entry
 
 MAX_QUERY_CHARS = 1_000
 Progress = Callable[[str, int, int | None], None]  # a stage, how many are done, and of how many

@@ -9,8 +9,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cutline.cache import Database, Results, Vectors
-from cutline.cache.catalogue import UNSURE, Catalogue, Entry
 from cutline.encoders import Encoder, Picture, encode_ahead, unit
 from cutline.encoders.hub import SIGLIP2, revision_of
 from cutline.errors import FormatError, ImageError
@@ -19,6 +17,8 @@ from cutline.formats.files import cause
 from cutline.formats.folders import Listing
 from cutline.search.matching import terms_of
 from cutline.search.scanning import Folder
+from cutline.store.cache import Database, Results, Vectors
+from cutline.store.cache.catalogue import UNSURE, Catalogue, Entry
 
 UNREAD = "words in a picture, for want of the ocr extra"  # a reason for passing over
 _WORDS = "words"  # their maker, among the cache's results

@@ -13,8 +13,8 @@ from cutline.formats import load_image
 from cutline.formats.files import MAX_TEXT_BYTES, one_line, read_bytes, write_bytes
 from cutline.formats.folders import Listing
 from cutline.formats.images import IMAGE_SUFFIXES
-from cutline.formats.journal import check_destination
-from cutline.formats.lines import printable_name, to_json
+from cutline.formats.results.lines import printable_name, to_json
+from cutline.jobs.journal import check_destination
 from cutline.search.index import Match
 
 _SIDE_PX, _THREADS = 320, 4

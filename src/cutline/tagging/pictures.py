@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from cutline.cache import Database, Vectors
 from cutline.encoders import Picture, encode_ahead, load_encoder
 from cutline.encoders.hub import SIGLIP2
 from cutline.encoders.pixels import is_blank
 from cutline.errors import FormatError, ImageError
 from cutline.formats import Report, WriteOptions, find_images
-from cutline.formats.keyword_saving import KeywordWriter
-from cutline.formats.saving import Kind, sweep
+from cutline.formats.sidecars.keyword_saving import KeywordWriter
+from cutline.formats.sidecars.saving import Kind, sweep
+from cutline.store.cache import Database, Vectors
 from cutline.tagging.keywords import keywords_alone
 from cutline.tagging.tagger import load_tagger
 

@@ -6,8 +6,9 @@ import pytest
 import toy
 from playwright.sync_api import expect
 
-from cutline.formats import sidecars, xmp
-from cutline.formats.editing import SidecarEditor
+from cutline.formats import sidecars
+from cutline.formats.sidecars import xmp
+from cutline.formats.sidecars.editing import SidecarEditor
 from cutline.server.guard import Access
 
 TYPED = "Our uncle juggling."

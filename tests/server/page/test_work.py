@@ -7,8 +7,9 @@ import toy
 from PIL import Image
 from playwright.sync_api import expect
 
-from cutline.formats import Record, Report, read_examples, sidecars, xmp
+from cutline.formats import Record, Report, read_examples, sidecars
 from cutline.formats.records import ReadOptions
+from cutline.formats.sidecars import xmp
 from cutline.server.teaching import Teacher
 
 CORRECTED = "A crimson juggling ball resting on a shelf."

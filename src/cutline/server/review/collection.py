@@ -15,10 +15,11 @@ from typing import Literal
 
 from cutline.encoders import batches
 from cutline.errors import CutlineError, FormatError
-from cutline.formats import Report, find_images, takeout
-from cutline.formats.editing import Fields, LastingListing, SidecarEditor
+from cutline.formats import Report, find_images
 from cutline.formats.files import cause, one_line
 from cutline.formats.images import IMAGE_SUFFIXES
+from cutline.formats.sidecars import takeout
+from cutline.formats.sidecars.editing import Fields, LastingListing, SidecarEditor
 from cutline.server.refusals import Refusal
 from cutline.server.review.items import Item, Marks
 from cutline.server.teaching import log, upload_key

@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 
 from cutline.formats import provenance
-from cutline.formats.editing import Fields
-from cutline.formats.tables import as_cell
+from cutline.formats.sets.tables import as_cell
+from cutline.formats.sidecars.editing import Fields
 from cutline.server.review import Review
 from cutline.server.teaching import REVIEWED, UPLOADED
 from cutline.store.examples import short_name

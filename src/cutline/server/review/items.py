@@ -13,8 +13,8 @@ import numpy as np
 import platformdirs
 
 from cutline.encoders import Picture, pixels
-from cutline.formats.editing import Fields
 from cutline.formats.provenance import fingerprint
+from cutline.formats.sidecars.editing import Fields
 from cutline.methods import Caption
 from cutline.server.review.phrases import doubtful_phrases
 

@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 
 from cutline.errors import CutlineError, FormatError
 from cutline.formats import Saved
-from cutline.formats.editing import Fields
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, lines, one_line
 from cutline.formats.provenance import fingerprint
+from cutline.formats.sidecars.editing import Fields
 from cutline.server.refusals import Refusal
 from cutline.server.review.collection import Collection
 from cutline.server.review.drafting import Drafter

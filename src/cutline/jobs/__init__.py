@@ -1,0 +1,1 @@
+"""A run over a folder, its journal, and worker processes."""
