@@ -13,6 +13,7 @@ from cutline import CutlineError, ImageError
 from cutline.encoders import batches, encode_pictures, ordered_map
 from cutline.encoders.hub import model_file
 from cutline.runtime import Input, compile_network, openvino_backend
+from cutline.writer import decoder
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped"])
@@ -114,3 +115,13 @@ def test_order_is_kept_and_reading_ahead_is_bounded(count, workers, ahead):
 def test_batches_overlap():
     meeting = threading.Barrier(2, timeout=60)
     assert sorted(ordered_map(lambda _: meeting.wait(), range(2), 2, 2)) == [0, 1]
+
+
+def test_rope_runs_as_one_node():
+    def network(ops, heads, cos, sin):
+        return [decoder._turned(ops, heads, cos, sin)]
+
+    heads, turns = Input((-1, -1, 5, 64)), Input((-1, -1, 1, 64))
+    graph = compile_network(lambda: network, [heads, turns, turns], "cpu", "float32")
+    nodes = graph._model.get_runtime_model().get_ops()
+    assert "RoPE" in {node.get_rt_info()["layerType"].astype(str) for node in nodes}

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 from PIL import Image
-from safetensors import safe_open
 
 from cutline.encoders import siglip_towers as towers
 from cutline.encoders import siglip_weights as weights
 from cutline.encoders.hub import IMAGE_TOWER, SIGLIP2, TEXT_TOWER, model_file, revision_of
+from cutline.encoders.tensors import StoredTensor, stored_tensors
 from cutline.runtime import Compiled, Device, Input, Network, Precision, compile_network
 
 _GRAPH_VERSION = 2  # raise it when a tower changes, so that cached graphs are rebuilt
@@ -75,15 +75,11 @@ class Siglip:
     def embedded(self, windows: Sequence[Sequence[int]]) -> np.ndarray:
         """What the text tower reads: [windows, 64, 768]."""
         padded = [[*ids, _END] + [_PAD] * (towers.TEXT_TOKENS - 1 - len(ids)) for ids in windows]
-        used, places = np.unique(np.roll(padded, 1, axis=1), return_inverse=True)
-        table = self._text_file.get_slice(
-            weights.TOKEN_TABLE
-        )  # 786 MB, so only these rows are read
-        return np.concatenate([table[i : i + 1] for i in used.tolist()])[places]
+        return self._token_table[np.roll(padded, 1, axis=1)]
 
     @cached_property
-    def _text_file(self) -> Any:
-        return safe_open(tower_file("text"), "np")
+    def _token_table(self) -> StoredTensor:
+        return stored_tensors(tower_file("text"))[weights.TOKEN_TABLE]  # 786 MB
 
     @cached_property
     def _tokenizer(self) -> Any:

@@ -10,7 +10,6 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from safetensors import safe_open
 
 from cutline.encoders.merging import first_apart
 from cutline.encoders.siglip_towers import (
@@ -22,6 +21,7 @@ from cutline.encoders.siglip_towers import (
     WIDTH,
     Weights,
 )
+from cutline.encoders.tensors import stored_tensors
 
 MERGING = Path(__file__).with_name("merging.safetensors")  # training/merging.py makes it
 TOKEN_TABLE = "text_model.embeddings.token_embedding.weight"
@@ -29,14 +29,13 @@ TOKEN_TABLE = "text_model.embeddings.token_embedding.weight"
 
 def read(files: Iterable[Path], side: str) -> Weights:
     """The weights of the `vision` or the `text` tower."""
-    weights, prefix = {}, f"{side}_model."
-    for path in files:
-        with safe_open(path, "np") as file:
-            for name in file.offset_keys():
-                if name.startswith(prefix) and name != TOKEN_TABLE:
-                    tensor = file.get_tensor(name)
-                    weights[name.removeprefix(prefix)] = tensor.astype(np.float32, copy=False)
-    return weights
+    prefix = f"{side}_model."
+    return {
+        name.removeprefix(prefix): tensor.read()
+        for path in files
+        for name, tensor in stored_tensors(path).items()
+        if name.startswith(prefix) and name != TOKEN_TABLE
+    }
 
 
 def rotation(width: int = WIDTH) -> np.ndarray:

@@ -1,13 +1,10 @@
 """Trace a network into an OpenVINO graph, and run it on the CPU."""
 
-import contextlib
 import ctypes
 import functools
 import hashlib
-import mmap
 import sys
 import threading
-import zlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
@@ -17,8 +14,8 @@ import numpy as np
 import openvino as ov
 import openvino.opset13 as op
 
-from cutline.formats.files import replacing
 from cutline.paths import cache_folder
+from cutline.runtime import graph_cache
 from cutline.runtime.ops import ANY, WIDE, Input, Network, Precision, Span, Tensor
 
 _VNNI = ("icelake", "alder", "sierra")  # NumKong's names for the int8 dot-product instructions
@@ -27,6 +24,7 @@ _LEVELS_BELOW_0 = 20
 # told, so memory is given back after these calls of each shape.
 _TIDY_AT = 1, 2, 4, 8, 32
 _MIXED = 32  # neighbours
+_OPS_VERSION = 2  # raise it when `GraphOps` changes, so that cached graphs are rebuilt
 
 
 class GraphOps:
@@ -133,7 +131,8 @@ class GraphOps:
 
     def attention(self, query: Tensor, key: Tensor, value: Tensor, bias: Tensor = None) -> Tensor:
         width = key.get_output_partial_shape(0)[3].get_length()
-        logits = op.matmul(query, key, False, True) * self._number(width**-0.5)
+        # OpenVINO would move a single number over to the keys, which may be many more.
+        logits = op.matmul(query * self.constant(np.full(width, width**-0.5)), key, False, True)
         return self.matmul(op.softmax(logits if bias is None else logits + bias, 3), value)
 
     def gelu(self, x: Tensor) -> Tensor:
@@ -176,7 +175,8 @@ class GraphOps:
         return op.reduce_mean(x, list(axes), True)
 
     def concat(self, parts: Sequence[Tensor], axis: int) -> Tensor:
-        return op.concat(list(parts), axis)
+        is_last = axis == len(parts[0].get_output_partial_shape(0)) - 1
+        return op.concat(list(parts), -1 if is_last else axis)  # only then is RoPE run as one node
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:
         return op.reshape(x, list(shape), True)
@@ -232,13 +232,18 @@ class CompiledGraph:
             # streams prepare those at once, one may give wrong results from then on.
             config["NUM_STREAMS"] = "1"
         cache = _cache_file(cache_name, precision, inputs) if cache_name else None
-        self._mapped = _intact(cache) if cache else None  # the model reads its weights from here
+        self._mapped = graph_cache.intact(cache) if cache else None  # the model's weights lie here
         if self._mapped is None:
-            self._model = _core().compile_model(_traced(build, inputs, precision), "CPU", config)
+            traced = _traced(build, inputs, precision)
+            _trim_heap()  # of the published weights
+            self._model = _core().compile_model(traced, "CPU", config)
+            del traced
             if cache:  # read back, it holds its weights once and not twice
-                _keep(cache, self._model.export_model().getbuffer())
-                self._mapped = _intact(cache)
+                graph_cache.keep(cache, self._model.export_model().getbuffer())
+                self._mapped = graph_cache.intact(cache)
         if self._mapped is not None:
+            self._model = None
+            _trim_heap()
             self._blob = ov.Tensor(self._mapped, shared_memory=True)
             self._model = _core().import_model(self._blob, "CPU", config)
         self._give_back()
@@ -258,9 +263,13 @@ class CompiledGraph:
     def _give_back(self) -> None:
         """Without this the default method would hold a gigabyte that it no longer uses."""
         if self._mapped is not None:
-            _page_out(self._mapped)
-        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-            trim(0)
+            graph_cache.page_out(self._mapped)
+        _trim_heap()
+
+
+def _trim_heap() -> None:
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _traced(
@@ -273,34 +282,6 @@ def _traced(
 
 def _cache_file(name: str, precision: Precision, inputs: Sequence[Input]) -> Path:
     """A compiled graph suits only the release and the processor that made it."""
-    maker = ov.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME")
+    maker = _OPS_VERSION, ov.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME")
     digest = hashlib.sha256(repr((maker, numkong.get_capabilities(), inputs)).encode()).hexdigest()
     return cache_folder() / f"{name}-{precision}-{digest[:16]}.blob"
-
-
-def _checksum(blob: memoryview) -> bytes:
-    return zlib.crc32(blob).to_bytes(4)
-
-
-def _intact(path: Path) -> np.ndarray | None:
-    """The cached graph, mapped. OpenVINO would run one with damaged weights, so it is checked."""
-    try:
-        kept = np.memmap(path, np.uint8, "c")
-    except (OSError, ValueError):  # absent or empty
-        return None
-    is_intact = len(kept) > 4 and _checksum(kept[:-4].data) == bytes(kept[-4:])
-    _page_out(kept)
-    return kept[:-4] if is_intact else None
-
-
-def _page_out(mapped: np.ndarray) -> None:
-    """Give a mapped file's pages back. Any that are needed again are read again."""
-    if hasattr(mmap, "MADV_DONTNEED"):  # not on Windows
-        mapped._mmap.madvise(mmap.MADV_DONTNEED)  # type: ignore[attr-defined]
-
-
-def _keep(path: Path, blob: memoryview) -> None:
-    with contextlib.suppress(OSError):  # a read-only or full disk costs the next run a few seconds
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as partial, partial.open("wb") as file:
-            file.writelines([blob, _checksum(blob)])

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from cutline.encoders.tensors import StoredTensor
 from cutline.writer import decoder, prompt
 from cutline.writer.decoder import Layer
 
@@ -56,10 +57,14 @@ class Adapter:
         return layer._replace(**{name: updated(name) for name in decoder.MATRICES})
 
     def embedded(
-        self, asked: prompt.Prompt, table: np.ndarray, image_tokens: np.ndarray, vector: np.ndarray
+        self,
+        asked: prompt.Prompt,
+        table: StoredTensor,
+        image_tokens: np.ndarray,
+        vector: np.ndarray,
     ) -> np.ndarray:
         """The prompt as the language model reads it: [tokens, 960]."""
-        x = table[asked.tokens].astype(np.float32)
+        x = table[asked.tokens]
         x += np.outer(asked.strengths, self.arrays["strength"])
         projected = self.arrays["projection"] @ prompt.centred(vector, self.mean)
         x[prompt.VECTOR] += projected.reshape(-1, decoder.WIDTH)

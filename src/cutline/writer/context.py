@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_softmax
 
+from cutline.encoders.tensors import StoredTensor
 from cutline.runtime import Compiled, Input, Network, Ops, Tensor
 from cutline.writer import decoder
 from cutline.writer.adapter import Adapter
@@ -85,7 +86,7 @@ class Context:
     The tree lies in one key-value cache, and a mask lets each token see only its own ancestors.
     """
 
-    def __init__(self, model: Compiled, embeddings: np.ndarray, prompt: np.ndarray) -> None:
+    def __init__(self, model: Compiled, embeddings: StoredTensor, prompt: np.ndarray) -> None:
         self.model, self._embeddings, self._prompt_size = model, embeddings, (size := len(prompt))
         self.cache = np.zeros((2 * LAYERS, KV_HEADS, 1, HEAD_WIDTH), np.float32)
         self._used = 0

@@ -1,14 +1,12 @@
 """SmolVLM-500M-Instruct (Marafioti et al. 2025) as published: its weights and its tokenizer."""
 
 from functools import cached_property
-from typing import Any
 
-import ml_dtypes  # noqa: F401  (lets numpy hold the file's bfloat16)
 import numpy as np
-from safetensors import safe_open
 from tokenizers import Tokenizer
 
 from cutline.encoders.hub import SMOLVLM, model_file
+from cutline.encoders.tensors import StoredTensor, stored_tensors
 from cutline.runtime import Network
 from cutline.writer import tower
 from cutline.writer.decoder import Layer
@@ -30,8 +28,7 @@ class SmolVlm:
         return self.tokenizer.encode(text, add_special_tokens=False).ids
 
     def tower(self) -> Network:
-        with self._opened() as file:
-            names = [name for name in file.offset_keys() if name.startswith(_VISION)]
+        names = [name for name in self._tensors if name.startswith(_VISION)]
         published = {name.removeprefix(_VISION): self._read(name) for name in names}
         return tower.network(
             published, self._read("model.connector.modality_projection.proj.weight")
@@ -50,18 +47,17 @@ class SmolVlm:
             read("post_attention_layernorm"),
         )
 
-    def embeddings(self) -> np.ndarray:
-        """[49,280 tokens, 960], left in bfloat16."""
-        with self._opened() as file:
-            return file.get_tensor(f"{_TEXT}embed_tokens.weight")
+    def embeddings(self) -> StoredTensor:
+        """[49,280 tokens, 960]"""
+        return self._tensors[f"{_TEXT}embed_tokens.weight"]
 
     def lm_head(self, tokens: np.ndarray) -> np.ndarray:
         """The rows of these tokens, with the last normalisation's gain in them."""
-        return self._read("lm_head.weight")[tokens] * self._read(f"{_TEXT}norm.weight")
+        return self._tensors["lm_head.weight"][tokens] * self._read(f"{_TEXT}norm.weight")
 
     def _read(self, name: str) -> np.ndarray:
-        with self._opened() as file:  # anew each time, or its pages would stay in memory
-            return file.get_tensor(name).astype(np.float32)
+        return self._tensors[name].read()
 
-    def _opened(self) -> Any:
-        return safe_open(model_file(self._model, "model.safetensors"), "np")
+    @cached_property
+    def _tensors(self) -> dict[str, StoredTensor]:
+        return stored_tensors(model_file(self._model, "model.safetensors"))

@@ -78,7 +78,7 @@ class Trainer(nn.Module):
         self._model, self._start, self._device = model, adapter, device
         self._ops = _AdaptedOps(device, halved=has_bfloat16(device))
         self._layers = [model.layer(at) for at in range(decoder.LAYERS)]
-        self._embeddings = self._ops.moved(model.embeddings().astype(np.float32))
+        self._embeddings = self._ops.moved(model.embeddings().read())
         self._lm_head = self._ops.moved(model.lm_head(adapter.vocabulary))
         self._rows = np.zeros(len(self._embeddings), np.int64)
         self._rows[adapter.vocabulary] = np.arange(len(adapter.vocabulary))
