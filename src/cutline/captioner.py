@@ -1,6 +1,5 @@
 """Pictures in, captions out."""
 
-import functools
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -9,24 +8,19 @@ from itertools import chain, islice
 from typing import Any, Self
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from cutline.encoders import Picture, batches, encode_ahead, unit
 from cutline.errors import CutlineError, ImageError
 from cutline.formats import ImageInput
+from cutline.jobs import workers
+from cutline.jobs.batch import caption_encoded, caption_read
 from cutline.library import Library, StrPath
-from cutline.methods import Batch, Caption, Settings, caption_batch, check, find_method
+from cutline.methods import Caption, Settings, check, find_method
 from cutline.methods.registry import Pipeline
 from cutline.store.cache import Database, Vectors
-from cutline.store.starter import starter_for
 
 _BATCH = 32
 _FIRST_BATCH = 2  # so that the first results come soon
-
-
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 class Captioner:
@@ -79,10 +73,9 @@ class Captioner:
     def caption_many(self, images: Iterable[ImageInput]) -> Iterator[Caption | ImageError]:
         """Results in order, as they are ready. An unreadable image gives its error."""
         if self.library.device == "cuda" and isinstance(images, Sized):
-            from cutline.jobs import workers
-
-            if (processes := workers.processes_for(self.library, len(images))) > 1:
-                yield from workers.caption_many(self, images, processes)
+            processes = workers.processes_for(self.library, len(images))
+            if processes > 1:
+                yield from self._in_processes(images, processes)
                 return
         encoded = self.encode(images)
         with ThreadPoolExecutor(1) as meanwhile:
@@ -90,18 +83,22 @@ class Captioner:
                 meanwhile.submit(self._rehearse)
             first = list(islice(encoded, _FIRST_BATCH))
         for batch in chain([first], batches(encoded, self.batch_size)):
-            yield from self.caption_read(batch)
+            yield from caption_read(self.library, self.method, self.settings, batch)
+
+    def _in_processes(
+        self, images: Iterable[ImageInput], processes: int
+    ) -> Iterator[Caption | ImageError]:
+        self.caption_encoded([])  # fits a library that never was, so that no worker has to
+        library = self.library
+        work = workers.captioning(library.path, library.device, self.method.name, self.settings)
+        jobs = workers.portable_batches(images, self.batch_size)
+        return workers.in_processes(work, jobs, processes)
 
     def _rehearse(self) -> None:
         """Load the fitted parts while the encoder loads. A fault shows again on a real picture."""
         self._rehearsed = True
         if dimensions := self.library.store.db.get("dimensions"):
             self.caption_encoded([Picture(unit(np.ones(dimensions)))])
-
-    def caption_read(self, batch: Sequence[Picture | ImageError]) -> list[Caption | ImageError]:
-        """`caption_encoded`, with each unreadable picture's error left in its place."""
-        captions = iter(self.caption_encoded([p for p in batch if isinstance(p, Picture)]))
-        return [p if isinstance(p, ImageError) else next(captions) for p in batch]
 
     def encode(self, images: Iterable[ImageInput]) -> Iterator[Picture | ImageError]:
         """In order, a little ahead of the caller. Files' vectors are cached."""
@@ -114,15 +111,4 @@ class Captioner:
 
     def caption_encoded(self, pictures: Sequence[Picture]) -> list[Caption]:
         """Everything that follows the encoder, for one batch."""
-        library = self.library
-        starter = starter_for(library.store)
-        if not library and starter and self.method.uses_starter:
-            view, starter = starter, None
-        else:
-            view = library.view()
-        if not pictures:
-            return []
-        # The products here are small, and idle BLAS threads would spin on the encoder's cores.
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            batch = Batch(view, pictures, self.settings, library.device, starter)
-            return caption_batch(batch, self.method)
+        return caption_encoded(self.library, self.method, self.settings, pictures)

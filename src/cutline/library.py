@@ -210,18 +210,16 @@ class Library:
         return Forgotten(tuple(found.values()), untrained, note.examples - len(found))
 
     def _matching(self, key: str) -> list[Example]:
-        select, path = self.store.select, storable(str(Path(key).resolve())) if key else ""
+        store, path = self.store, storable(str(Path(key).resolve())) if key else ""
         key = storable(key)
-        if exact := select("key IN (?, ?)", key, path):
-            return exact
-        by_id = "stamp IS NULL AND substr(key, -length(?1)) = ?1"  # of a row in a set, not a file
-        named = select("name = ?", key) or select(by_id, f"#{key}")
+        if exact := store.by_keys([key, path]):
+            return list(exact.values())
+        named = store.by_name(key) or store.by_row_id(key)
         if len(named) > 1:
             raise LibraryError(
                 f"{len(named)} examples are named {key}; give the whole key, such as {named[0].key}"
             )
-        within = "source = ?1 OR substr(key, 1, length(?2)) = ?2"
-        return named or (select(within, path, path + os.sep) if key else [])
+        return named or (store.within(path) if key else [])
 
     def configure(self, *assignments: str) -> bool:
         """Set fields of `FitOptions` from `name=value` texts. True if a refit should follow."""
@@ -257,7 +255,7 @@ class Library:
         """What the newest examples' captions say that may be true only of their own pictures."""
         language, found = self.view().part(Language), Withheld(Counter(), Counter())
         assert language
-        for example in self.store.select("1 ORDER BY id DESC LIMIT ?", _REPORTED_EXAMPLES):
+        for example in self.store.newest(_REPORTED_EXAMPLES):
             for general in (generalise(caption, language.names) for caption in example.captions):
                 found.facts.update(general.facts)
                 found.unsure.update(general.unsure)
@@ -327,7 +325,7 @@ class Library:
         return self.store.counts()["examples"]
 
     def __bool__(self) -> bool:
-        return bool(self.store.db.one("SELECT 1 FROM examples LIMIT 1"))
+        return not self.store.is_empty()
 
     def close(self) -> None:
         if self.path != STARTER:  # the starter's connection is shared

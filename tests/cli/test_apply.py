@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from PIL import PngImagePlugin
 from processes import environment
+from programs import needs_libreoffice
 
 from cutline.captioner import Captioner
 from cutline.errors import FormatError
@@ -211,7 +212,7 @@ def test_drafts_saved_by_redirection_are_not_learnt(folder, library):
     assert list(read_examples("out.txt")) == []
 
 
-@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+@needs_libreoffice
 def test_a_table_survives_libreoffice(folder, tmp_path):
     texts = {put("0012.png", "red"): '=1+1, "said" 犬', put("é.png", "blue"): "Unreviewed"}
     run = FolderRun([Path()], Destination(file=Path("r.csv")), print)

@@ -1,18 +1,16 @@
 """A flagged caption does not hold back good keywords."""
 
-import shutil
 import subprocess
 from dataclasses import replace
 
 import awkward
 import pytest
 import toy
+from programs import needs_exiftool
 
 from cutline.captioner import Captioner
 from cutline.formats import sidecars
 from cutline.formats.sidecars import embedded, xmp
-
-needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 
 
 @pytest.fixture(params=["xmp", pytest.param("embed", marks=needs_exiftool)])

@@ -26,7 +26,7 @@ def test_processes_give_the_results_of_a_local_run(library, on_torch, tmp_path, 
     start_with(monkeypatch, initializer=toy.Toy)  # unpickling it registers the toy encoders
     pictures = sorted(toy.write_folder(tmp_path / "new", 4, None, first_seed=50).iterdir())
     pictures[20].write_bytes(b"junk")
-    spread = list(workers.caption_many(Captioner(on_torch), pictures, 2))
+    spread = list(Captioner(on_torch)._in_processes(pictures, 2))
     assert isinstance(spread[20], ImageError)
     assert list(map(str, spread)) == list(map(str, Captioner(library).caption_many(pictures)))
 
@@ -34,7 +34,7 @@ def test_processes_give_the_results_of_a_local_run(library, on_torch, tmp_path, 
 def test_a_process_that_dies_is_a_plain_error(on_torch, monkeypatch):
     start_with(monkeypatch, initializer=os._exit, initargs=(1,))
     with pytest.raises(CutlineError, match="process died"):
-        list(workers.caption_many(Captioner(on_torch), [toy.picture("red", "box")], 2))
+        list(Captioner(on_torch)._in_processes([toy.picture("red", "box")], 2))
 
 
 @pytest.mark.parametrize(

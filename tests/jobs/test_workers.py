@@ -5,12 +5,12 @@ import shutil
 import pytest
 import toy
 
-from cutline import Captioner, CutlineError, Library
+from cutline import CutlineError, Library, Settings
 from cutline.jobs import workers
 
 
 def test_a_worker_follows_a_library_that_is_deleted_and_learnt_again(library, tmp_path):
-    work = workers.captioning(Captioner(library, "reuse"), library.path, "cpu")
+    work = workers.captioning(library.path, "cpu", "reuse", Settings())
     pictures = [toy.picture("red", "ball", 99)]
     assert "red ball" in work(pictures)[0].text
 

@@ -60,7 +60,7 @@ def test_a_restart_keeps_what_was_accepted_and_learns_what_was_not_yet(
     done = {name: picture["state"] for name, picture in client.settled(saved=True).items()}
     assert done == {"box.png": "saved", "ball-1.png": "accepted"}
     assert client.settled()["ball-2.png"]["caption"] == "A changed ball."
-    assert [e.captions for e in library.store.select("source = 'review'")] == [(CAPTION,)]
+    assert [e.captions for e in library.store.by_source("review")] == [(CAPTION,)]
     rows = map(json.loads, client.get("/api/export?format=jsonl").text.splitlines())
     assert {r["caption"]: bool(r["cutline_draft"]) for r in rows} == {
         CAPTION: False,
@@ -83,7 +83,7 @@ def test_a_description_keeps_its_paragraphs(serve, inbox, library):
     client, text = serve(inbox, "xmp"), "A box.\n\nIt was Nan's."
     client.change(client.settled()["box.png"], caption=text)
     assert client.settled(saved=True)["box.png"]["caption"] == text
-    assert library.store.select("source = 'review'")[0].captions == ("A box. It was Nan's.",)
+    assert library.store.by_source("review")[0].captions == ("A box. It was Nan's.",)
 
 
 def test_changes_come_once_and_all_again_after_a_restart(serve, inbox):

@@ -16,13 +16,13 @@ def copies(folder, source, count):
 def test_the_rows_read_grow_in_step_with_the_copies(library, tmp_path, monkeypatch):
     toy.picture("red", "ball", 99).save(source := tmp_path / "cover.png")
     library.learn(copies(tmp_path / "first", source, 50), refit=False)
-    read, select = [], Store.select
+    read, select = [], Store._select
 
     def counting(*arguments):
         read.extend(found := select(*arguments))
         return found
 
-    monkeypatch.setattr(Store, "select", counting)
+    monkeypatch.setattr(Store, "_select", counting)
     assert library.learn(copies(tmp_path / "second", source, 50), refit=False).added == 50
     assert len(read) <= 3 * 50
 

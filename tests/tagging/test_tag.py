@@ -10,6 +10,7 @@ import toy
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from programs import needs_exiftool
 
 from cutline.encoders import load_encoder
 from cutline.formats import Report, SidecarWriter, WriteOptions, save_caption, sidecars
@@ -21,7 +22,6 @@ from cutline.tagging import pictures
 from cutline.tagging.pictures import tag
 from cutline.tagging.tagger import Tagger
 
-needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 XMP_KINDS = ["xmp", pytest.param("embed", marks=needs_exiftool)]
 
 

@@ -126,8 +126,7 @@ def unseen_by(part: str, store: Store, examples: list[Example]) -> list[Example]
     view = store.view()
     if part not in view.parts:
         return []
-    sql = "SELECT id FROM examples WHERE coalesce(since, id) > ?"
-    later = {id for (id,) in store.db.run(sql, view.parts[part].seen)}
+    later = store.ids_after(view.parts[part].seen)
     writer = view.part(Writer) if part == PART_KINDS[Writer].name else None
     spared = set(writer.held_out if writer else ())
     return [e for e in examples if e.id in later or group_hash(e) in spared]

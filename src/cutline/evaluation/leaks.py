@@ -17,7 +17,6 @@ from cutline.fitting.corpus import Progress
 from cutline.library import TRAINED_PARTS, Library
 from cutline.methods.query import words_of
 from cutline.store import Example, Hit, Store, View
-from cutline.store.database import AMONG, listed
 from cutline.store.export import export
 
 _SAME_VECTOR = 0.98  # one picture through two builds of an encoder keeps about 0.995
@@ -47,7 +46,7 @@ def find_leaks(store: Store, cases: Sequence[Case]) -> dict[Example, str]:
 
     leaks = {example: why for example in store if (why := reason(example))}
     groups = ({case.group for case in cases} | {example.group for example in leaks}) - {None, ""}
-    mates = store.select(f"grouping {AMONG}", listed(groups))
+    mates = store.by_groups(groups)
     return dict.fromkeys(mates, "of the same group") | leaks
 
 
@@ -118,7 +117,7 @@ def _carry(name: str, store: Store, copy: Store, leaks: list[Example], notes: li
         return
     if tuned := sum(example.id <= part.seen for example in leaks):
         notes.append(f"{model} was not trained on those, but {tuned:,} served to validate it.")
-    older = store.db.one("SELECT count(*) FROM examples WHERE id <= ?", part.seen)
+    older = store.count_up_to(part.seen)
     copy.parts.save({name: replace(part, seen=older - tuned)}, 0)  # the copy's ids run from 1
 
 

@@ -10,7 +10,6 @@ from itertools import islice, takewhile
 import numpy as np
 
 from cutline.store import Example, Store, View
-from cutline.store.database import AMONG, listed
 from cutline.store.examples import short_name
 
 Progress = Callable[[str, int, int | None], None]  # the stage, how much is done, and of how much
@@ -52,11 +51,7 @@ class Corpus:
         return self.view.images.vectors([example.id for example in examples])
 
     def caption_ids(self, examples: Sequence[Example]) -> list[list[int]]:
-        ids: dict[int, list[int]] = {example.id: [] for example in examples}
-        sql = f"SELECT example, id FROM captions WHERE example {AMONG} ORDER BY id"
-        for example, id in self.view.db.run(sql, listed(ids)):
-            ids[example].append(id)
-        return list(ids.values())
+        return self.view.caption_ids([example.id for example in examples])
 
     def text_means(self, examples: Sequence[Example]) -> np.ndarray:
         """The mean of each example's caption vectors."""

@@ -39,7 +39,7 @@ def kept_words(store: Store) -> list[str]:
 
 def is_due(store: Store) -> bool:
     view = store.view()
-    if not store.db.one("SELECT 1 FROM examples LIMIT 1"):
+    if store.is_empty():
         return False
     language, manifest = view.part(Language), Manifest.read(store.db)
     if language is None or not view.is_fitted or manifest != manifest.with_current_writer():
@@ -48,9 +48,7 @@ def is_due(store: Store) -> bool:
         return True
     if (word_vectors := view.part(WordVectors)) and word_vectors.is_missing and has_gensim():
         return True
-    newer = store.db.one(
-        "SELECT count(*) FROM captions WHERE example > ?", view.parts["Language"].seen
-    )
+    newer = store.count_captions_after(view.parts["Language"].seen)
     return bool(newer > _DUE_AFTER_SHARE * language.captions)
 
 

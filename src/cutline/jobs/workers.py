@@ -10,17 +10,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
-from cutline.captioner import Captioner
 from cutline.encoders import Encoder, batches, encode_pictures, load_encoder, ordered_map
 from cutline.errors import CutlineError, ImageError, LibraryError, require
 from cutline.formats import ImageInput
+from cutline.jobs.batch import caption_read
 from cutline.library import Library
-from cutline.methods import Caption, Settings
+from cutline.methods import Caption, Settings, find_method
 from cutline.store import Store
 from cutline.store.ingest import Job, encode_job
 from cutline.store.starter import STARTER
 
 Results = list[Caption | ImageError]
+Captioning = Callable[[Sequence[ImageInput]], Results]
 _WORTH_PROCESSES = 4_000  # pictures; each process takes seconds to load torch and the models
 _GPU_BYTES_EACH = 4 * 1024**3  # besides the library's vectors
 _loading = threading.Lock()  # a worker's threads share one model and one library
@@ -40,17 +41,15 @@ def processes_for(library: Library, pictures: int) -> int:
     return min(loky.cpu_count(), torch.cuda.mem_get_info()[0] // (_GPU_BYTES_EACH + vectors))
 
 
-def caption_many(
-    captioner: Captioner, images: Iterable[ImageInput], processes: int
+def in_processes(
+    work: Captioning, jobs: Iterable[Sequence[ImageInput]], processes: int
 ) -> Iterator[Caption | ImageError]:
-    """`captioner.caption_many(images)`, in processes on this machine that share its device."""
+    """The results in order, from processes on this machine that share its device."""
     import loky  # unlike multiprocessing, it does not run the user's script again in each
 
-    captioner.caption_encoded([])  # fits a library that never was, so that no worker has to
-    work = captioning(captioner, captioner.library.path, captioner.library.device)
     pool = loky.ProcessPoolExecutor(processes, env={"OMP_NUM_THREADS": "1"})
     try:
-        for results in ordered_map(work, portable_batches(captioner, images), pool, 2 * processes):
+        for results in ordered_map(work, jobs, pool, 2 * processes):
             yield from results
     except BrokenExecutor as error:
         raise CutlineError(
@@ -59,20 +58,16 @@ def caption_many(
         ) from error
 
 
-def portable_batches(
-    captioner: Captioner, images: Iterable[ImageInput]
-) -> Iterator[list[ImageInput]]:
+def portable_batches(images: Iterable[ImageInput], size: int) -> Iterator[list[ImageInput]]:
     """Batches that mean the same in any working folder."""
     whole = (Path(i).absolute() if isinstance(i, str | os.PathLike) else i for i in images)
-    return batches(whole, captioner.batch_size)
+    return batches(whole, size)
 
 
-def captioning(
-    captioner: Captioner, folder: Path, device: str
-) -> Callable[[Sequence[ImageInput]], Results]:
-    """A function that captions as `captioner` does, with the library in `folder`, and pickles."""
+def captioning(folder: Path, device: str, method: str, settings: Settings) -> Captioning:
+    """A function that captions a batch with the library in `folder`, and pickles."""
     named = None if folder == STARTER else folder  # each worker has its own starter
-    return functools.partial(_caption, named, device, captioner.method.name, captioner.settings)
+    return functools.partial(_caption, named, device, method, settings)
 
 
 def encode(encoder_name: str, device: str, job: Job) -> Job:
@@ -112,4 +107,4 @@ def _caption(
     with _loading:
         library = _library(folder, device)
     pictures = encode_pictures(_encoder(library.store.encoder, device), images)
-    return Captioner(library, method, settings).caption_read(pictures)
+    return caption_read(library, find_method(method), settings, pictures)

@@ -57,7 +57,7 @@ class Teacher:
         store = self.library.store
         with self._lock:
             # The library also replaces a namesake, if this is that file after a move.
-            namesakes = store.select("name = ?", short_name(key))
+            namesakes = store.by_name(short_name(key))
             earlier = [replace(e, thumbnail=store.thumbnail(e.id)) for e in namesakes]
             record = Record(key, tuple(captions), image)
             if failures := self.library.add_records([record], REVIEWED).failures:
@@ -88,9 +88,9 @@ class Teacher:
     def forget(self, example: int) -> Forgotten:
         self.check_writable()
         with self._lock:
-            if not (found := self.library.store.select("id = ?", example)):
+            if not (found := self.library.store.by_id(example)):
                 raise Refusal(404, "the library has no such example; it may have been replaced")
-            return self.library.forget(found[0].key)
+            return self.library.forget(found.key)
 
     def close(self) -> None:
         self._closed.set()

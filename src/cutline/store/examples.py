@@ -1,6 +1,7 @@
 """Add, replace, find and forget a library's examples."""
 
 import hashlib
+import os
 import re
 import shutil
 import unicodedata
@@ -115,7 +116,16 @@ class Store:
         }
         return {name: self.db.one(f"SELECT count(*) FROM {t}") for name, t in tables.items()}
 
-    def select(self, condition: str, *values: object) -> list[Example]:
+    def is_empty(self) -> bool:
+        return not self.db.one("SELECT 1 FROM examples LIMIT 1")
+
+    def count_up_to(self, example: int) -> int:
+        return self.db.one("SELECT count(*) FROM examples WHERE id <= ?", example)
+
+    def count_captions_after(self, example: int) -> int:
+        return self.db.one("SELECT count(*) FROM captions WHERE example > ?", example)
+
+    def _select(self, condition: str, *values: object) -> list[Example]:
         with self.db.transaction():
             rows = self.db.run(f"SELECT {_COLUMNS} FROM examples WHERE {condition}", *values)
             captions: dict[int, list[str]] = {row[0]: [] for row in rows}
@@ -128,11 +138,43 @@ class Store:
         ]
 
     def by_keys(self, keys: Iterable[str]) -> dict[str, Example]:
-        return {example.key: example for example in self.select(f"key {AMONG}", listed(keys))}
+        return {example.key: example for example in self._select(f"key {AMONG}", listed(keys))}
+
+    def by_id(self, id: int) -> Example | None:
+        return next(iter(self._select("id = ?", id)), None)
+
+    def by_name(self, name: str) -> list[Example]:
+        return self._select("name = ?", name)
+
+    def by_row_id(self, id: str) -> list[Example]:
+        """Those that came from a set's row with this id, and not from an image file."""
+        return self._select("stamp IS NULL AND substr(key, -length(?1)) = ?1", f"#{id}")
+
+    def within(self, path: str) -> list[Example]:
+        """Those learnt from this file or folder, or whose pictures lie below it."""
+        return self._select("source = ?1 OR substr(key, 1, length(?2)) = ?2", path, path + os.sep)
+
+    def by_source(self, source: str) -> list[Example]:
+        return self._select("source = ? ORDER BY id", source)
+
+    def by_groups(self, groups: Iterable[str | None]) -> list[Example]:
+        return self._select(f"grouping {AMONG}", listed(groups))
+
+    def by_digest(self, digest: bytes | None, limit: int = -1) -> list[Example]:
+        """Newest first."""
+        return self._select("digest = ? ORDER BY id DESC LIMIT ?", digest, limit)
+
+    def newest(self, limit: int) -> list[Example]:
+        return self._select("1 ORDER BY id DESC LIMIT ?", limit)
+
+    def ids_after(self, example: int) -> set[int]:
+        """An example that replaced another counts as being as old as that one."""
+        sql = "SELECT id FROM examples WHERE coalesce(since, id) > ?"
+        return {id for (id,) in self.db.run(sql, example)}
 
     def __iter__(self) -> Iterator[Example]:
         after = 0
-        while page := self.select("id > ? ORDER BY id LIMIT 4096", after):
+        while page := self._select("id > ? ORDER BY id LIMIT 4096", after):
             yield from page
             after = page[-1].id
 
@@ -150,7 +192,7 @@ class Store:
         while len(found) < offset + limit and (page := self.db.run(sql, before)):
             found += [id for id, text in page if all(map(_unaccented(text).__contains__, wanted))]
             before = page[-1][0]
-        return self.select(f"id {AMONG} ORDER BY id DESC", listed(found[offset : offset + limit]))
+        return self._select(f"id {AMONG} ORDER BY id DESC", listed(found[offset : offset + limit]))
 
     def thumbnail(self, example: int) -> bytes | None:
         return self.db.one("SELECT jpeg FROM thumbnails WHERE example = ?", example)

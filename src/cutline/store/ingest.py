@@ -198,7 +198,7 @@ class Ingest:
                 with image.open("rb") as file:
                     digest = hashlib.file_digest(file, "sha256").digest()
         is_same = old and old.digest == digest
-        twins = [old] if old and is_same else self._store.select("digest = ? LIMIT 1", digest)
+        twins = [old] if old and is_same else self._store.by_digest(digest, 1)
         if not twins:
             return replace(example, stamp=stamp, digest=digest)
         if not old and (gone := self._gone_with(digest).get(example.name)):
@@ -214,7 +214,7 @@ class Ingest:
         """Looked up once a run, or each of many identical files would look for all the others."""
         if digest not in self._gone:
             by_name = self._gone[digest] = {}
-            for twin in self._store.select("digest = ? ORDER BY id DESC", digest):
+            for twin in self._store.by_digest(digest):
                 if twin.stamp and _is_gone(twin.key):
                     by_name.setdefault(twin.name, []).append(twin.key)
         return self._gone[digest]

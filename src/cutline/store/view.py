@@ -1,6 +1,6 @@
 """A library at one moment: what methods search and read."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -126,6 +126,13 @@ class View:
         sql = """SELECT example, key, captions.id, text FROM captions JOIN examples
             ON examples.id = example WHERE instr(lower(text), lower(?)) LIMIT ?"""
         return [Hit(e, key, 0, [(id, text)]) for e, key, id, text in self.db.run(sql, text, limit)]
+
+    def caption_ids(self, examples: Iterable[int]) -> list[list[int]]:
+        ids: dict[int, list[int]] = {example: [] for example in examples}
+        sql = f"SELECT example, id FROM captions WHERE example {AMONG} ORDER BY id"
+        for example, id in self.db.run(sql, listed(ids)):
+            ids[example].append(id)
+        return list(ids.values())
 
     def thumbnail(self, example: int) -> bytes | None:
         return self.db.one("SELECT jpeg FROM thumbnails WHERE example = ?", example)

@@ -17,6 +17,7 @@ from awkward import picture
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import PngImagePlugin
+from programs import needs_exiftool, needs_exiv2
 
 from cutline.errors import FormatError
 from cutline.formats import (
@@ -32,7 +33,6 @@ from cutline.formats.images.containers import Span
 from cutline.formats.sidecars import embedded, exiftool, xmp
 from cutline.formats.sidecars.boilerplate import is_signature
 
-needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 XMP_KINDS = ["xmp", pytest.param("embed", marks=needs_exiftool)]
 WORDS = "Grandmother at the old mill, summer 1962"
 PACKET = xmp.merge(b"", {xmp.DESCRIPTION: (WORDS,), xmp.KEYWORDS: ("family",)})
@@ -316,7 +316,7 @@ def test_a_new_sidecar_starts_from_what_the_photograph_holds(tmp_path):
     assert not found.keys() & {"CreateDate", "DateTimeOriginal", "MicroVideo", "Warning"}
 
 
-@pytest.mark.skipif(not shutil.which("exiv2"), reason="needs Exiv2")
+@needs_exiv2
 @pytest.mark.parametrize("kind", XMP_KINDS)
 def test_exiv2_reads_what_we_write(tmp_path, kind):
     image = put(tmp_path, "a.jpg", saved("JPEG", xmp=PACKET))

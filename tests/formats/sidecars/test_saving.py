@@ -9,6 +9,7 @@ import pytest
 from awkward import difference, picture
 from hypothesis import given
 from hypothesis import strategies as st
+from programs import needs_exiftool
 
 from cutline.errors import FormatError
 from cutline.formats import (
@@ -25,7 +26,6 @@ from cutline.formats.sidecars import xmp
 from cutline.formats.sidecars.saving import alt_text
 from cutline.jobs.run import apply_review
 
-needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
 KINDS = ["txt", "xmp", pytest.param("embed", marks=needs_exiftool)]
 MARKUP = '<b>Café</b> &amp; "犬" ]]> $x -all='
 LIGHTROOM = """<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?>

@@ -9,7 +9,16 @@ import numpy as np
 
 from cutline.errors import ImageError, require
 from cutline.formats.expansion import check_expansion
-from cutline.formats.images.loading import check_pixels, is_dicom
+from cutline.formats.images.limits import check_pixels
+
+WITHOUT_PREAMBLE = (b"\2\0\0\0UL", b"\x08\0")  # how such a file starts
+
+
+def is_dicom(file: BinaryIO) -> bool:
+    """By content: scanners write these without an extension."""
+    marker = file.read(132)[128:]
+    file.seek(0)
+    return marker == b"DICM"
 
 
 def render(file: BinaryIO) -> np.ndarray:

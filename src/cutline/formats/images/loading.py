@@ -13,14 +13,11 @@ from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from cutline.errors import CutlineError, ImageError, require
 from cutline.formats.files import one_line
-from cutline.formats.images import jpeg_xl
+from cutline.formats.images import dicom, jpeg_xl
 from cutline.formats.images.jpeg import load_jpeg, open_jpeg
+from cutline.formats.images.limits import MAX_HEIC_PIXELS, MAX_PIXELS, check_bytes, check_pixels
 
 ImageInput: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
-
-MAX_IMAGE_BYTES = 2 * 1024**3
-MAX_PIXELS = 178_000_000  # decoded whole; just under Pillow's own limit
-MAX_HEIC_PIXELS = 210_000_000  # phones save up to 16,384 x 12,288
 
 RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".iiq", ".kdc", ".mrw"}
@@ -64,13 +61,13 @@ def load_image(source: ImageInput, min_side_px: int = 224) -> Image.Image:
         if isinstance(source, Image.Image):
             return _as_shown(source)
         if isinstance(source, bytes | bytearray | memoryview):
-            _check_bytes(len(source))
+            check_bytes(len(source))
             return _decode(io.BytesIO(source), min_side_px)
         path = Path(source)
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # opening a pipe would wait for ever
             raise ImageError("not a regular file")
-        _check_bytes(status.st_size)
+        check_bytes(status.st_size)
         with path.open("rb") as file:
             return _decode(file, min_side_px)
     except CutlineError as error:  # a missing extra costs these pictures, not the batch
@@ -96,37 +93,11 @@ def open_header(file: BinaryIO) -> ImageFile.ImageFile:
     return Image.open(file, formats=_PILLOW_FORMATS)
 
 
-def is_dicom(file: BinaryIO) -> bool:
-    """By content: scanners write these without an extension."""
-    marker = file.read(132)[128:]
-    file.seek(0)
-    return marker == b"DICM"
-
-
-def check_pixels(width: int, height: int, limit: int = MAX_PIXELS) -> None:
-    if width * height > limit:
-        raise ImageError(
-            f"{width} x {height} pixels is over the limit of {limit // 10**6} megapixels "
-            "for this format; scale it down"
-        )
-    if not width * height:
-        raise ImageError("the picture has no pixels")
-
-
-def _check_bytes(size: int) -> None:
-    if not size:
-        raise ImageError("the file is empty")
-    if size > MAX_IMAGE_BYTES:
-        raise ImageError(f"{size:,} bytes is over the limit of {MAX_IMAGE_BYTES >> 30} GiB")
-
-
 def _decode(file: BinaryIO, min_side_px: int) -> Image.Image:
     head = file.read(32)
     file.seek(0)
-    if is_dicom(file) or head.startswith((b"\2\0\0\0UL", b"\x08\0")):  # or with no preamble
-        from cutline.formats.images.dicom import render
-
-        return _from_array(render(file))
+    if dicom.is_dicom(file) or head.startswith(dicom.WITHOUT_PREAMBLE):
+        return _from_array(dicom.render(file))
     if head.startswith(_JPEG):
         return _as_shown(load_jpeg(file, min_side_px))
     if head.startswith(_PNG):

@@ -49,7 +49,7 @@ def _rows(review: Review) -> Iterator[tuple[str, ...]]:
         name = short_name(key) if picture else key
         return name, caption, picture, draft, ", ".join(held.keywords), held.words
 
-    for example in review.library.store.select("source = ? ORDER BY id", REVIEWED):
+    for example in review.library.store.by_source(REVIEWED):
         digest = example.key.startswith(UPLOADED) and example.digest
         picture = provenance.file_fingerprint(digest) if digest else ""
         yield from (row(example.key, text, picture, "") for text in example.captions)
