@@ -10,11 +10,13 @@ camera's do. Python rates are of a warmed-up process; command rates include its 
 
 import argparse
 import json
+import os
 import shutil
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import peer
@@ -157,6 +159,15 @@ def start(options, files, _):
     )
 
 
+def memory(options, files, scratch):
+    with mock.patch.dict(os.environ, CUTLINE_CACHE=str(scratch / "cache")):
+        runs = {name: caption_command(options, files[0].parent) for name in ("First", "Later")}
+    print_table(
+        [f"A run on {len(files)} files; the first compiles the networks", "Seconds", "Peak MB"],
+        ([name, f"{taken:.1f}", f"{peak_mb:,.0f}"] for name, (taken, peak_mb) in runs.items()),
+    )
+
+
 def learning_seconds(files, folder):
     with Library.open(folder, create=True, device="cpu") as library:
         encode = Captioner(library).encode
@@ -185,7 +196,7 @@ def learning(options, files, scratch):
 
 
 def main():
-    parts = {part.__name__: part for part in (throughput, methods, start, learning)}
+    parts = {part.__name__: part for part in (throughput, methods, start, memory, learning)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path)
     parser.add_argument("--library", type=Path, help="by default the starter")

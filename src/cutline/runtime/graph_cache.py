@@ -2,6 +2,7 @@
 
 import contextlib
 import mmap
+import os
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,9 @@ import xxhash
 from cutline.formats.files import replacing
 
 _CHECKSUM_BYTES = 8
+# Linux caches a file in folios as large as its writes or its read-ahead, and maps a folio whole.
+# The biases that each call reads lie between the matrices, so large folios keep 250 MB resident.
+_WRITE_BYTES = 1 << 16
 _CHUNK_BYTES = 1 << 20
 
 
@@ -17,13 +21,18 @@ def keep(path: Path, blob: memoryview) -> None:
     with contextlib.suppress(OSError):  # a read-only or full disk costs the next run a few seconds
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as partial, partial.open("wb") as file:
-            file.writelines([blob, xxhash.xxh3_64_digest(blob)])
+            file.writelines(
+                blob[at : at + _WRITE_BYTES] for at in range(0, len(blob), _WRITE_BYTES)
+            )
+            file.write(xxhash.xxh3_64_digest(blob))
 
 
 def intact(path: Path) -> np.ndarray | None:
     """The graph, mapped; None if it is absent or damaged."""
     try:
         with path.open("rb") as file:
+            if hasattr(os, "posix_fadvise"):
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)  # no read-ahead
             kept = np.memmap(file, np.uint8, "c")
             blob, checksum = kept[:-_CHECKSUM_BYTES], xxhash.xxh3_64()
             file.seek(0)
