@@ -7,44 +7,37 @@ import numpy as np
 from PIL import Image
 from scipy.special import softmax
 
+from cutline.templates.colours import basic_shares, histogram
 from cutline.templates.template import Template
 from cutline.text.words import segments
 
-_SIDE_PX, _LEVELS = 32, 6
-_PALETTE = np.stack(np.meshgrid(*[np.linspace(0, 1, _LEVELS)] * 3), -1).reshape(-1, 3)
-_PLACES = np.mgrid[-1 : 1 : _SIDE_PX * 1j, -1 : 1 : _SIDE_PX * 1j].reshape(2, -1)
-_CENTRE, _BORDER = np.exp(-4 * (_PLACES**2).sum(0)), np.abs(_PLACES).max(0) > 0.9
 
+@dataclass(frozen=True, eq=False)
+class ColourTerms:
+    """Which basic colour each term names, and how far the pixels' share of it is trusted."""
 
-def colours(small: Image.Image | None) -> np.ndarray:
-    """A soft histogram of a picture's middle, less its border's colours; zeros for no picture.
-
-    An image vector tells what a thing is better than what colour it has.
-    """
-    if small is None:
-        return np.zeros(len(_PALETTE), np.float32)
-    pixels = np.asarray(small.resize((_SIDE_PX, _SIDE_PX))).reshape(-1, 3) / 255
-    shares = softmax((2 * pixels @ _PALETTE.T - (_PALETTE**2).sum(1)) / 0.01, axis=1)
-    middle, border = _CENTRE @ shares / _CENTRE.sum(), shares[_BORDER].mean(0)
-    weights = _CENTRE * (shares @ (middle / (middle + border + 1e-6))) ** 2
-    return np.sqrt(weights @ shares / weights.sum()).astype(np.float32)
+    meanings: np.ndarray  # [terms, basic colours]; each row sums to 1
+    weights: np.ndarray  # [terms]; 0 in a slot that is not of colours
 
 
 @dataclass(frozen=True, eq=False)
 class Attributes:
-    """A template, and a linear classifier for each slot. Their terms stand side by side."""
+    """A template, and a classifier for each slot. Their terms stand side by side."""
 
     template: Template
     by_vector: np.ndarray  # [terms, dimensions]
-    by_colours: np.ndarray  # [terms, colours]
+    by_colours: np.ndarray  # [terms, shades]
     bias: np.ndarray  # [terms]
-    usual_colours: np.ndarray
+    usual_colours: np.ndarray  # [shades]
+    colour_terms: ColourTerms | None = None  # None if it was fitted to another palette
 
     def probabilities(self, vector: np.ndarray, small: Image.Image | None) -> list[np.ndarray]:
         """Of each slot's terms."""
         logits = self.by_vector @ vector + self.bias
-        if small is not None:
-            logits += self.by_colours @ (colours(small) - self.usual_colours)
+        if small is not None and (named := self.colour_terms):
+            shades = histogram(small)
+            logits += self.by_colours @ (np.sqrt(shades) - self.usual_colours)
+            logits += named.weights * np.log(named.meanings @ basic_shares(shades))
         ends = np.cumsum([len(terms) for terms in self.template.terms], dtype=int)
         return [softmax(some) for some in np.split(logits, ends)[:-1]]
 

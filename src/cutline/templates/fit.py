@@ -1,22 +1,43 @@
-"""Fit the classifiers of a template's slots to the pictures of its captions."""
+"""Fit the classifiers of a template's slots to the pictures of its captions.
+
+A slot stacks a few weak classifiers. Each scores an example as if it had not been learnt, and a
+logistic regression weighs those scores.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
-from cutline.templates.classifier import Attributes
+from cutline.encoders import TextEncoder, unit
+from cutline.templates.classifier import Attributes, ColourTerms
+from cutline.templates.colours import BASIC_COLOURS, basic_shares
 from cutline.templates.template import Template
 
-_FOLDS = 10
-# A term's logit weighs five witnesses: the cosine of its text vector to the picture; how usual that
-# cosine is; ridge regressions from the image vector and from the colours; and the log of its uses.
-# These weights are near those fitted to a shop's 60 training pictures. A library's own start here.
-_USUAL_WEIGHTS = np.array([130.0, 65.0, 3.0, 1.5, 0.0])
-_WEIGHT_SPREADS = np.array([40.0, 30.0, 2.0, 2.0, 0.5])
-_VECTOR_RIDGE, _COLOUR_RIDGE = 0.5, 1.0  # of the pictures' variance
+
+class Weights(NamedTuple):
+    """Of the scores that make up a term's logit."""
+
+    text: float  # the cosine of its text vector to the picture, less that to the mean picture
+    usual: float  # its cosine to the mean picture
+    vectors: float  # a ridge regression from the image vector
+    shades: float  # one from the histogram of colours
+    uses: float  # the log of its count
+    pixels: float  # the log of the pixels' share of the basic colour that it names
+    english: float  # as `text`, for that colour's English name
+
+
+# Gaussian priors, from regressions pooled over garments in three languages and COCO's objects.
+_PRIOR = Weights(125, 62, 5, 0, 0, 0, 0)
+_COLOUR_PRIOR = Weights(70, 40, 0, 1.7, 0.6, 0.7, 13)
+_PRIOR_SPREAD = Weights(25, 45, 2.3, 2.5, 0.5, 0.4, 8)
 _TEXT_RIDGE = 0.1
+_VECTOR_RIDGE, _SHADE_RIDGE = 0.5, 3.0  # of the inputs' variance
+_FOLDS = 10
+# The mean cosine of a slot's terms to their nearest basic colour: 0.8 for colours, else under 0.1.
+_COLOUR_COSINE = 0.4
+_NATS_PER_COSINE, _MOST_VOTES = 10, 3  # a term's text, against its pictures, on what colour it is
 
 
 class Features(NamedTuple):
@@ -24,53 +45,77 @@ class Features(NamedTuple):
 
     vectors: np.ndarray
     texts: np.ndarray  # the captions' vectors; zeros if the encoder reads no text
-    colours: np.ndarray
+    histograms: np.ndarray
     groups: Sequence[str]
 
 
-def fit_template(template: Template, features: Features) -> Attributes:
-    sizes = [len(terms) for terms in template.terms]
-    columns = zip(sizes, np.array(template.choices).T, strict=True)
-    said = np.hstack([np.eye(size)[chosen] for size, chosen in columns])  # [pictures, terms]
-    vectors, captions, hues, groups = features
-    texts = _term_vectors(said, captions)
-    usual = texts @ vectors.mean(0)
-    by_vector, from_vectors = _ridge(vectors, said, groups, _VECTOR_RIDGE)
-    by_colours, from_colours = _ridge(hues, said, groups, _COLOUR_RIDGE)
-    uses = said.sum(0)
-    witnesses = np.broadcast_arrays(
-        vectors @ texts.T, -usual, from_vectors, from_colours, np.log(uses - said + 0.5)
-    )
-    ends = np.cumsum(sizes)[:-1]
-    slots = zip(np.split(np.stack(witnesses, -1), ends, 1), np.split(said, ends, 1), strict=True)
-    weights = np.repeat([_weights(*slot) for slot in slots], sizes, axis=0).T  # [5, terms]
-
-    shares = said.mean(0)
-    constants = [
-        0 * usual,
-        -usual,
-        shares - by_vector @ vectors.mean(0),
-        shares,
-        np.log(uses + 0.5),
-    ]
-    arrays = (
-        weights[0, :, None] * texts + weights[2, :, None] * by_vector,
-        weights[3, :, None] * by_colours,
-        (weights * constants).sum(0),
-        hues.mean(0),
-    )
-    return Attributes(template, *(array.astype(np.float32) for array in arrays))
+def colour_vectors(encoder: TextEncoder) -> np.ndarray:
+    """What sets each basic colour's name apart from the others: [basic colours, dimensions]."""
+    vectors = unit(encoder.encode_text([f"a {colour} item" for colour in BASIC_COLOURS]))
+    return unit(vectors - vectors.mean(0))
 
 
-def _term_vectors(said: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """What each term adds to a caption's text vector. So it is read in context, at no cost."""
+def fit_template(template: Template, features: Features, colours: np.ndarray) -> Attributes:
+    """`colours` are the `colour_vectors`, or zeros if the encoder reads no text."""
     from sklearn.linear_model import Ridge
 
-    return Ridge(_TEXT_RIDGE).fit(said, vectors).coef_.T
+    sizes = [len(terms) for terms in template.terms]
+    columns = zip(sizes, np.array(template.choices).T, strict=True)
+    labels = np.hstack([np.eye(size)[chosen] for size, chosen in columns])  # [pictures, terms]
+    vectors, captions, histograms, groups = features
+    mean, shades, uses = vectors.mean(0), np.sqrt(histograms), labels.sum(0)
+    centred, shares = vectors - mean, basic_shares(histograms)
+
+    # What each term adds to a caption's text vector. So it is read in context, at no cost.
+    texts = Ridge(_TEXT_RIDGE).fit(labels, captions).coef_.T
+    by_vector, from_vectors = _ridge(vectors, labels, groups, _VECTOR_RIDGE)
+    by_shades, from_shades = _ridge(shades, labels, groups, _SHADE_RIDGE)
+    meanings = np.full((len(uses), len(colours)), 1 / len(colours))
+    weights = np.zeros((len(Weights._fields), len(uses)))
+    for slot in np.split(np.arange(len(uses)), np.cumsum(sizes)[:-1]):
+        said = labels[:, slot]
+        scores = [
+            centred @ texts[slot].T,
+            texts[slot] @ mean,
+            from_vectors[:, slot],
+            from_shades[:, slot],
+            np.log(uses[slot] - said + 0.5),
+        ]
+        cosines = unit(texts[slot] - texts[slot].mean(0)) @ colours.T
+        if is_colour := cosines.max(1).mean() > _COLOUR_COSINE:
+            meanings[slot], held_out = _meanings(cosines, said, shares)
+            scores.append(np.log(np.einsum("ptc,pc->pt", held_out, shares)))
+            scores.append(np.einsum("ptc,pc->pt", held_out, centred @ colours.T))
+        stacked = np.stack(np.broadcast_arrays(*scores), -1)
+        fitted = _logistic(stacked, said, _COLOUR_PRIOR if is_colour else _PRIOR)
+        weights[: len(scores), slot] = fitted[:, None]
+
+    text, usual, vector, shade, count, pixels, english = weights[..., None]  # each [terms, 1]
+    slopes = text * texts + vector * by_vector + english * (meanings @ colours)
+    constants = usual.T * (texts @ mean) + (vector + shade).T * labels.mean(0)
+    bias = (constants + count.T * np.log(uses + 0.5))[0] - slopes @ mean
+    named = ColourTerms(meanings, pixels[:, 0])
+    return Attributes(template, slopes, shade * by_shades, bias, shades.mean(0), named)
+
+
+def _meanings(
+    cosines: np.ndarray, said: np.ndarray, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The basic colour that each term names, by its text and by its pictures' pixels.
+
+    As [terms, basic colours], and without each picture in turn: [pictures, terms, basic colours].
+    """
+
+    def posterior(votes: np.ndarray, voters: np.ndarray) -> np.ndarray:
+        damping = np.maximum(voters / _MOST_VOTES, 1)[..., None]
+        return softmax(_NATS_PER_COSINE * cosines + votes / damping, axis=-1)
+
+    votes, voters = said[..., None] * np.log(shares)[:, None], said.sum(0)
+    return posterior(votes.sum(0), voters), posterior(votes.sum(0) - votes, voters - said)
 
 
 def _ridge(
-    inputs: np.ndarray, said: np.ndarray, groups: Sequence[str], strength: float
+    inputs: np.ndarray, labels: np.ndarray, groups: Sequence[str], strength: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slopes [terms, inputs], and what is predicted for each picture without its group."""
     from sklearn.linear_model import Ridge
@@ -80,19 +125,19 @@ def _ridge(
     inputs = inputs.astype(np.float64)
     folds = min(_FOLDS, len(set(groups)))
     split = GroupKFold(folds).split(inputs, groups=groups) if folds > 2 else 3
-    return model.fit(inputs, said).coef_, cross_val_predict(model, inputs, said, cv=split)
+    return model.fit(inputs, labels).coef_, cross_val_predict(model, inputs, labels, cv=split)
 
 
-def _weights(witnesses: np.ndarray, said: np.ndarray) -> np.ndarray:
-    """Multinomial logistic regression on [pictures, terms, witnesses], for one slot."""
+def _logistic(scores: np.ndarray, said: np.ndarray, prior: Weights) -> np.ndarray:
+    """Multinomial logistic regression on [pictures, terms, scores]. No weight is negative."""
     from scipy.optimize import minimize
 
-    scaled, usual = witnesses * _WEIGHT_SPREADS, _USUAL_WEIGHTS / _WEIGHT_SPREADS
+    means, spreads = np.array([prior, _PRIOR_SPREAD])[:, : scores.shape[-1]]
+    scaled, start = scores * spreads, means / spreads
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logprobs, gap = log_softmax(scaled @ weights, axis=1), weights - usual
+        logprobs, gap = log_softmax(scaled @ weights, axis=1), weights - start
         slope = np.einsum("pt,ptw->w", np.exp(logprobs) - said, scaled)
         return gap @ gap / 2 - (said * logprobs).sum(), gap + slope
 
-    bounds = [(0, None)] * len(usual)
-    return minimize(loss, usual, jac=True, bounds=bounds).x * _WEIGHT_SPREADS
+    return minimize(loss, start, jac=True, bounds=[(0, None)] * len(start)).x * spreads
