@@ -9,9 +9,9 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 
 from cutline import Captioner, CutlineError, Library
+from cutline.language import Language
 from cutline.methods import METHODS
 from cutline.methods.polish import sayable
-from cutline.models.language import Language
 from cutline.text.words import words
 
 BANK = Path(__file__).parents[1] / "starter" / "bank"

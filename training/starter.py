@@ -17,7 +17,7 @@ from cutline.cli.progress import progress_bar
 from cutline.fitting.corpus import Progress
 from cutline.fitting.judge import Fold, fit_judge
 from cutline.formats import ReadOptions, Record, read_examples
-from cutline.models.language import Language
+from cutline.language import Language
 from cutline.store import Store
 from cutline.store.export import export, snapshot
 from cutline.store.starter import STARTER

@@ -13,9 +13,9 @@ from cutline.fitting import refit as fitting
 from cutline.fitting.corpus import Progress, quiet
 from cutline.fitting.options import FitOptions
 from cutline.formats import ReadOptions, Record, read_examples
+from cutline.language import Language
 from cutline.methods.settings import assigned
 from cutline.models.judge import Judge
-from cutline.models.language import Language
 from cutline.runtime import resolve_device
 from cutline.store import Example, Store, View, matrices
 from cutline.store.database import FILE_NAME, storable

@@ -8,7 +8,7 @@ import toy
 
 from cutline import Captioner, Library
 from cutline.formats import Record
-from cutline.models.language import Language
+from cutline.language import Language
 from cutline.names.classify import WordScore, classify_words
 from cutline.text.facts import Names, generalise
 from cutline.text.style import Style

@@ -12,7 +12,7 @@ from cutline.fitting.lessons import Line, Sights, lines_of
 from cutline.fitting.refit import rejudge
 from cutline.fitting.training import Checkpoint, Schedule, Trained, Trainer
 from cutline.fitting.writer_network import Looking, WriterNetwork
-from cutline.models.language import Language
+from cutline.language import Language
 from cutline.models.vocabulary import END, Vocabulary
 from cutline.models.writer import Writer
 from cutline.runtime import Device

@@ -12,8 +12,9 @@ from cutline.names.classify import classify_words, score_words
 from cutline.runtime import Device
 from cutline.store import Example
 from cutline.tagging.tagger import load_tagger
-from cutline.templates.classifier import Attributes, colours
-from cutline.templates.fit import Features, fit_template
+from cutline.templates.classifier import Attributes
+from cutline.templates.colours import histogram
+from cutline.templates.fit import Features, colour_vectors, fit_template
 from cutline.templates.template import find_templates
 from cutline.text.facts import Names, generalise
 
@@ -35,16 +36,20 @@ def fit_names(corpus: Corpus, by_case: Names, kept: Collection[str], device: Dev
     return classify_words(names, scores, [texts[0] for texts in captions])
 
 
-def fit_attributes(corpus: Corpus, names: Names) -> tuple[Attributes, ...]:
+def fit_attributes(corpus: Corpus, names: Names, device: Device) -> tuple[Attributes, ...]:
     if names.clinical:  # findings are never put together anew
         return ()
     examples = _sample(corpus.pictured)
     captions = [generalise(example.captions[0], names).text for example in examples]
-    return tuple(
-        fit_template(template, _features(corpus, [examples[at] for at in rows]))
+    found = [
+        (template, _features(corpus, [examples[at] for at in rows]))
         for template, rows in find_templates(captions, inflects=names.language != "en")
         if template.slots and not template.is_exhausted
-    )
+    ]
+    colours = None
+    if found and corpus.view.encoder == DEFAULT_ENCODER:  # the priors are in its units
+        colours = colour_vectors(load_text_encoder(DEFAULT_ENCODER, device))
+    return tuple(fit_template(template, features, colours) for template, features in found)
 
 
 def _sample(examples: Sequence[Example]) -> list[Example]:
@@ -59,6 +64,6 @@ def _features(corpus: Corpus, examples: Sequence[Example]) -> Features:
     return Features(
         vectors,
         index.vectors(firsts) if len(index) else np.zeros_like(vectors),
-        np.array([colours(from_jpeg(jpeg) if jpeg else None) for jpeg in jpegs]),
+        np.array([histogram(from_jpeg(jpeg) if jpeg else None) for jpeg in jpegs]),
         [group_hash(example) for example in examples],
     )

@@ -9,9 +9,9 @@ import numpy as np
 from cutline.fitting.corpus import Corpus
 from cutline.fitting.text_side import fit_bridge
 from cutline.fitting.training import Lessons
+from cutline.language import Language
 from cutline.methods.polish import is_sound
 from cutline.models.bridge import Bridge
-from cutline.models.language import Language
 from cutline.models.vocabulary import Vocabulary, plain_tokens
 from cutline.models.writer import BEST, GOOD, ORDINARY, UNRATED
 from cutline.store import Example

@@ -12,9 +12,9 @@ from cutline.fitting.course import Course, word_counts
 from cutline.fitting.lessons import Line
 from cutline.fitting.training import Checkpoint, Lessons, Schedule, Trainer
 from cutline.fitting.writer_network import WriterNetwork
+from cutline.language import Language
 from cutline.methods.polish import is_sound
 from cutline.metrics import cider_d
-from cutline.models.language import Language
 from cutline.models.vocabulary import END, UNKNOWN
 from cutline.models.writer import Writer
 from cutline.text.words import words

@@ -12,9 +12,9 @@ from cutline.fitting.house import fit_attributes, fit_names
 from cutline.fitting.judge import Fold, fit_judge
 from cutline.fitting.options import FitOptions
 from cutline.fitting.wording import fit_language, fit_word_vectors, has_gensim
+from cutline.language import Language
 from cutline.models.concepts import Concepts
 from cutline.models.judge import Judge
-from cutline.models.language import Language
 from cutline.models.word_vectors import WordVectors
 from cutline.models.writer import Writer
 from cutline.runtime import Device
@@ -64,7 +64,7 @@ def refit(
         language,
         names_json=names.to_json(),
         style_json=Style.learn(corpus.captions, names).to_json(),
-        attributes=fit_attributes(corpus, names),
+        attributes=fit_attributes(corpus, names, device),
     )
     word_vectors = fit_word_vectors(corpus, options)
     progress("Fitting the words", 1, 4)

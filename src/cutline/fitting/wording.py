@@ -6,7 +6,7 @@ import numpy as np
 
 from cutline.fitting.corpus import Corpus
 from cutline.fitting.options import FitOptions
-from cutline.models.language import Language
+from cutline.language import Language
 from cutline.models.word_vectors import WordVectors
 from cutline.text.facts import Names
 from cutline.text.ngrams import Frequencies

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from cutline.language import Language
 from cutline.methods import flow, trust
 from cutline.methods.query import Batch, Query
 from cutline.methods.registry import Method, Pipeline
 from cutline.methods.results import Caption
 from cutline.methods.subject import with_subject
 from cutline.methods.templated import templated
-from cutline.models.language import Language
 from cutline.text.facts import generalise
 from cutline.text.facts.names import is_english
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from cutline.language import Language
 from cutline.methods.expectation import cached_terms
 from cutline.methods.polish import is_sound, sayable
-from cutline.models.language import Language
 from cutline.text.clauses import statements, take_apart
 from cutline.text.stopwords import STOP_WORDS, word_set
 from cutline.text.words import words

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from cutline.language import Language
 from cutline.methods.query import Query, words_of
 from cutline.methods.results import Candidate
 from cutline.methods.settings import Settings
-from cutline.models.language import Language
 from cutline.text.facts import generalise
 from cutline.text.fluency import is_fluent, is_junk
 from cutline.text.modifiers import beginnings

@@ -10,10 +10,10 @@ import numpy as np
 
 from cutline.encoders import Picture, pixels
 from cutline.errors import LibraryError
+from cutline.language import Language
 from cutline.methods.settings import Settings
 from cutline.models.concepts import Concepts
 from cutline.models.judge import Judge
-from cutline.models.language import Language
 from cutline.runtime import Device
 from cutline.store import Hit, View
 from cutline.text.stopwords import STOP_WORDS

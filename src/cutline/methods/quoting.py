@@ -7,11 +7,11 @@ from cutline import reading
 from cutline.encoders import Picture
 from cutline.encoders.hub import SIGLIP2
 from cutline.errors import ImageError
+from cutline.language import Language
 from cutline.methods.polish import obeys, says_any
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
 from cutline.methods.settings import Settings
-from cutline.models.language import Language
 from cutline.reading import Page, wording
 from cutline.reading.engine import PAGE_PIXELS, SIGN_PIXELS
 from cutline.reading.kinds import Kind, holds_print, kind_of

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import softmax
 
 from cutline.encoders import DEFAULT_ENCODER, Picture, load_text_encoder, unit
+from cutline.language import Language
 from cutline.methods.polish import obeys
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
-from cutline.models.language import Language
 from cutline.runtime import Device
 from cutline.text.facts.names import is_english
 from cutline.text.modifiers import beginnings

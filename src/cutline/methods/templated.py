@@ -20,7 +20,8 @@ _VOTERS = 3
 # Chosen on a shop's training pictures, against objects of other kinds. Both concern `_margin`.
 _GAP_SLOPE, _SAFE_MARGIN = 0.4, 0.1
 _BEAM = 64
-_UNSURE_BELOW = 0.8  # a less probable term flags its caption
+# A less probable term flags its caption. In development: 3 in 5 wrong ones, and 3 in 10 right.
+_UNSURE_BELOW = 0.7
 
 
 def templated(query: Query, method: str) -> Caption | None:

@@ -5,10 +5,10 @@ from typing import Self
 
 from cutline.encoders.hub import SIGLIP2, SMOLVLM, VGG16, revision_of
 from cutline.errors import LibraryError
+from cutline.language import Language
 from cutline.models.concepts import Concepts
 from cutline.models.isia import Isia
 from cutline.models.judge import Judge
-from cutline.models.language import Language
 from cutline.models.word_vectors import WordVectors
 from cutline.models.writer import Writer
 from cutline.store.database import Database

@@ -55,8 +55,8 @@ def colour_vectors(encoder: TextEncoder) -> np.ndarray:
     return unit(vectors - vectors.mean(0))
 
 
-def fit_template(template: Template, features: Features, colours: np.ndarray) -> Attributes:
-    """`colours` are the `colour_vectors`, or zeros if the encoder reads no text."""
+def fit_template(template: Template, features: Features, colours: np.ndarray | None) -> Attributes:
+    """`colours` are the `colour_vectors`. Without them no slot is taken to be of colours."""
     from sklearn.linear_model import Ridge
 
     sizes = [len(terms) for terms in template.terms]
@@ -65,6 +65,7 @@ def fit_template(template: Template, features: Features, colours: np.ndarray) ->
     vectors, captions, histograms, groups = features
     mean, shades, uses = vectors.mean(0), np.sqrt(histograms), labels.sum(0)
     centred, shares = vectors - mean, basic_shares(histograms)
+    colours = np.zeros((len(BASIC_COLOURS), len(mean))) if colours is None else colours
 
     # What each term adds to a caption's text vector. So it is read in context, at no cost.
     texts = Ridge(_TEXT_RIDGE).fit(labels, captions).coef_.T
