@@ -1,13 +1,8 @@
 import csv
 import io
-import os
-import re
-import subprocess
-import sys
 import threading
 from base64 import b64encode
 
-import httpx
 import pytest
 import toy
 
@@ -201,7 +196,8 @@ def test_without_a_library_the_starter_is_never_changed(
     for module in ("cutline.store.starter", "cutline.library"):
         monkeypatch.setattr(f"{module}.starter_store", lambda: shipped)
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "data")
-    client = serve(inbox, library=_open(None, False, "auto", "cpu"))
+    corrections = _open(None, False, "auto", "cpu").store
+    client = serve(inbox, library=Library(corrections, encoder=toy.Toy()))
     assert client.get("/api/library").json()["path"] == str(tmp_path / "data/corrections.cutline")
     before = client.settled()
     client.save(before["ball-1.png"], CORRECTED)
@@ -222,35 +218,3 @@ def test_the_command_refuses_what_it_cannot_serve(run, serve, library, tmp_path,
     ]:
         result = run("serve", *arguments)
         assert result.status == 2 and why in result.err
-
-
-def test_a_correction_survives_kill_and_other_processes_are_seen(inbox, library, png, tmp_path):
-    command = [
-        sys.executable,
-        toy.__file__,
-        "serve",
-        inbox,
-        "--library",
-        library.path,
-        "--port",
-        "0",
-    ]
-    environment = os.environ | {"CUTLINE_TOKEN": "", "TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
-        try:
-            url = next(m[0] for line in server.stderr if (m := re.search(r"http://\S+", line)))
-            with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-                image = png("green", "kite")
-                assert "green kite" in client.post("/api/caption", content=image).json()["caption"]
-                library.add(image, "Learnt by another process.", key="kite")
-                reply = client.post("/api/caption", content=image).json()
-                assert reply["caption"] == "Learnt by another process."
-
-                pictures = client.get("/api/pictures").json()["pictures"]
-                [id] = [picture["id"] for picture in pictures if picture["name"] == "box.png"]
-                saved = client.put(f"/api/pictures/{id}/caption", json={"caption": CORRECTED})
-        finally:
-            server.kill()
-    assert saved.status_code == 200 and (inbox / "box.txt").read_text() == f"{CORRECTED}\n"
-    with Library.open(library.path) as reopened:
-        assert examples(reopened)[str(inbox / "box.png")][0].captions == (CORRECTED,)

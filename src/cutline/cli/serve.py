@@ -1,5 +1,6 @@
 """`cutline serve`."""
 
+import gc
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -62,8 +63,9 @@ def serve(
         name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         address = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}"
         say(f"Review at {address}  (API: {address}/docs). Ctrl+C stops.")
-        # After each of its many system calls, a save waits this long for a captioning thread.
+        # After each of its many system calls, a save may wait this long for another thread.
         sys.setswitchinterval(0.0002)
+        gc.freeze()  # or each full collection walks all that was imported, and stalls a reply
         with suppress(KeyboardInterrupt):
             server_for(app).run([listener])
 

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from cutline.methods import Caption
-from cutline.server.engine import Engine
+from cutline.server.backend import Backend, Models
 from cutline.server.refusals import Refusal
-from cutline.server.teaching import REVIEWED, Teacher, checked, upload_key
+from cutline.server.teaching import REVIEWED, checked, upload_key
 from cutline.server.uploads import RAW_BODY, decoded, picture_in
 from cutline.store import Example
 
@@ -60,8 +60,8 @@ def example_reply(example: Example) -> ExampleReply:
     )
 
 
-def routes(engine: Engine, teacher: Teacher) -> APIRouter:
-    router, store = APIRouter(tags=["Captions and the library"]), teacher.library.store
+def routes(backend: Backend) -> APIRouter:
+    router, store = APIRouter(tags=["Captions and the library"]), backend.library.store
 
     @router.get("/health")
     async def health() -> dict[str, str]:
@@ -71,7 +71,7 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
     @router.post("/api/caption", openapi_extra=RAW_BODY, response_model_exclude_unset=True)
     async def caption(request: Request, explain: bool = False) -> CaptionReply:
         """Caption the picture whose bytes are the body, or the one file of a form."""
-        [result] = await engine.caption([await picture_in(request)])
+        [result] = await backend.caption([await picture_in(request)])
         evidence: dict[str, Any] = {"evidence": result.evidence.to_dict()} if explain else {}
         return CaptionReply(**caption_fields(result) | evidence)
 
@@ -82,7 +82,7 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
             "path": str(store.folder),
             "name": store.folder.name,
             "writable": store.db.writable,
-            "trained": teacher.library.trained,
+            "trained": backend.library.trained,
             **store.counts(),
         }
 
@@ -103,7 +103,8 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
         The same picture under the same name replaces its earlier example.
         """
         image = decoded(new.image)
-        taught = teacher.teach(upload_key(image, new.name), image, [checked(new.caption)])
+        key = upload_key(image, new.name)
+        taught = backend.run(Models.teach, key, image, [checked(new.caption)])
         return example_reply(taught.example)
 
     @router.get("/api/examples/{id}/thumbnail", response_class=Response)
@@ -116,7 +117,7 @@ def routes(engine: Engine, teacher: Teacher) -> APIRouter:
     @router.delete("/api/examples/{id}")
     def forget(id: Id) -> dict[str, Any]:
         """Erase an example. `untrained` lists the trained models that saw it and were deleted."""
-        forgotten = teacher.forget(id)
+        forgotten = backend.run(Models.forget, id)
         return {"forgotten": forgotten.keys, "untrained": forgotten.untrained}
 
     return router

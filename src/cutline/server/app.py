@@ -16,13 +16,13 @@ from cutline.captioner import Captioner
 from cutline.errors import CutlineError, FormatError, LibraryError
 from cutline.formats.files import cause
 from cutline.server import api, reference
-from cutline.server.engine import Engine
+from cutline.server.backend import Backend
 from cutline.server.guard import Access, Guard, HeaderDeadline
+from cutline.server.process import ProcessEnded
 from cutline.server.protocols import huggingface, ollama, openai
 from cutline.server.refusals import Json, Refusal, refuse
 from cutline.server.review import Review, export, routes
 from cutline.server.review.collection import Collection
-from cutline.server.teaching import Teacher
 
 _PAGE = Path(__file__).parent / "page"
 _MEDIA = {
@@ -31,7 +31,14 @@ _MEDIA = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_STATUS = {FormatError: 409, LibraryError: 503, OSError: 503, CutlineError: 400, UnicodeError: 400}
+_STATUS = {
+    FormatError: 409,
+    ProcessEnded: 503,
+    LibraryError: 503,
+    OSError: 503,
+    CutlineError: 400,
+    UnicodeError: 400,
+}
 
 
 def create_app(
@@ -40,16 +47,15 @@ def create_app(
     access: Access | None = None,
     max_queued: int = 64,
 ) -> FastAPI:
-    """Its threads start now, and stop when the application does."""
-    engine, teacher = Engine(captioner, max_queued), Teacher(captioner.library)
-    review = Review(engine, teacher, collection or Collection())
+    """Its threads and its process start now, and stop when the application does."""
+    backend = Backend(captioner, max_queued)
+    review = Review(backend, collection or Collection())
     access = access or Access()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         yield
-        for part in (review, teacher, engine):
-            part.close()
+        review.close()
 
     app = FastAPI(
         title="Cutline",
@@ -61,9 +67,9 @@ def create_app(
         responses=reference.refusals(access, max_queued),
         lifespan=lifespan,
     )
-    app.include_router(api.routes(engine, teacher))
+    app.include_router(api.routes(backend))
     for protocol in (openai, ollama, huggingface):
-        app.include_router(protocol.routes(engine))
+        app.include_router(protocol.routes(backend))
     app.include_router(routes.routes(review))
     app.include_router(export.routes(review))
     reference.describe_token(app)

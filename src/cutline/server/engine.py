@@ -1,6 +1,5 @@
-"""Caption what many callers send, in batches, behind one bounded queue."""
+"""Caption what many callers send, in shared batches."""
 
-import asyncio
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -31,40 +30,25 @@ class _Job:
 class Engine:
     """The encoder has its own threads, so it goes on working while a batch is being decided."""
 
-    def __init__(self, captioner: Captioner, max_queued: int = 64) -> None:
+    def __init__(self, captioner: Captioner) -> None:
         self.captioner, self._encoder = captioner, captioner.library.encoder
         self.batch_size = captioner.batch_size
-        self._max_queued = max_queued
         self._changed = threading.Condition()
         self._unencoded: deque[_Job] = deque()
         self._encoded: deque[_Job] = deque()
-        self._encoding = self._admitted = 0
+        self._encoding = 0
         self._closed = False
         loops = [self._encode] * self._encoder.workers + [self._decide]
         self._threads = [threading.Thread(target=loop, daemon=True) for loop in loops]
         for thread in self._threads:
             thread.start()
 
-    async def caption(self, images: Sequence[bytes]) -> list[Caption]:
-        """For requests, on the event loop: all are queued, or none and the answer is 429."""
-        if self._admitted + len(images) > self._max_queued:
-            raise Refusal(429, f"{self._admitted} pictures are waiting already; try again")
-        self._admitted += len(images)
-        try:
-            futures = list(map(asyncio.wrap_future, self.submit(images)))
-            await asyncio.gather(*futures, return_exceptions=True)
-            return [future.result().caption for future in futures]
-        finally:
-            self._admitted -= len(images)
-
     def submit(self, sources: Sequence[ImageInput | Picture]) -> list[Future[Captioned]]:
-        """For callers that keep their own number of pictures small."""
         jobs = [_Job(source, Future()) for source in sources]
         with self._changed:
             if self._closed:
                 raise Refusal(503, "the server is stopping")
             for job in jobs:
-                job.future.set_running_or_notify_cancel()  # so that nobody can cancel it
                 (self._encoded if isinstance(job.source, Picture) else self._unencoded).append(job)
             self._changed.notify_all()
         return [job.future for job in jobs]
@@ -75,8 +59,9 @@ class Engine:
             self._changed.notify_all()
         for thread in self._threads:
             thread.join()
-        for job in (*self._unencoded, *self._encoded):
-            job.future.set_exception(Refusal(503, "the server is stopping"))
+        for queue in (self._unencoded, self._encoded):
+            for job in _take(queue, len(queue)):
+                job.future.set_exception(Refusal(503, "the server is stopping"))
 
     def _encode(self) -> None:
         while True:

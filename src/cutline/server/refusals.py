@@ -17,6 +17,9 @@ class Refusal(CutlineError):
         super().__init__(message)
         self.status = status
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Refusal, (self.status, str(self))
+
 
 class Json(JSONResponse):
     """ASCII only: a file's name or a client's text may hold what UTF-8 cannot."""

@@ -33,6 +33,11 @@ def checked(caption: str) -> str:
     return caption
 
 
+def check_writable(library: Library) -> None:
+    if not library.store.db.writable:
+        raise Refusal(409, f"the library {library.path} is read-only; serve a copy of it")
+
+
 @dataclass(frozen=True)
 class Taught:
     example: Example
@@ -47,13 +52,9 @@ class Teacher:
         self._refitter = threading.Thread(target=self._refit_when_due, daemon=True)
         self._refitter.start()
 
-    def check_writable(self) -> None:
-        if not self.library.store.db.writable:
-            raise Refusal(409, f"the library {self.library.path} is read-only; serve a copy of it")
-
     def teach(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Taught:
         """Committed to the disk when it returns."""
-        self.check_writable()
+        check_writable(self.library)
         store = self.library.store
         with self._lock:
             # The library also replaces a namesake, if this is that file after a move.
@@ -86,7 +87,7 @@ class Teacher:
         self._taught.set()
 
     def forget(self, example: int) -> Forgotten:
-        self.check_writable()
+        check_writable(self.library)
         with self._lock:
             if not (found := self.library.store.by_id(example)):
                 raise Refusal(404, "the library has no such example; it may have been replaced")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
-from cutline.server.engine import Engine
+from cutline.server.backend import Backend
 from cutline.server.refusals import Refusal
 from cutline.server.uploads import decoded
 
@@ -30,7 +30,7 @@ class Said:
     keyword: str | None = None  # the one that an item of a list stands for
 
 
-async def answer(engine: Engine, images: Sequence[str], schema: Any = None) -> str:
+async def answer(backend: Backend, images: Sequence[str], schema: Any = None) -> str:
     """A line for each picture; or, given a schema, one JSON object for them all."""
     if not 0 < len(images) <= MAX_IMAGES:
         raise Refusal(
@@ -38,7 +38,7 @@ async def answer(engine: Engine, images: Sequence[str], schema: Any = None) -> s
             f"the request has {len(images)} pictures; Cutline captions 1 to {MAX_IMAGES}, "
             "and does not follow prompts",
         )
-    captions = await engine.caption([decoded(image) for image in images])
+    captions = await backend.caption([decoded(image) for image in images])
     text = "\n".join(caption.text for caption in captions)
     if schema is None:
         return text

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from cutline.server.engine import Engine
+from cutline.server.backend import Backend
 from cutline.server.uploads import RAW_BODY, decoded, picture_in
 
 
@@ -11,7 +11,7 @@ class Inputs(BaseModel):
     inputs: str
 
 
-def routes(engine: Engine) -> APIRouter:
+def routes(backend: Backend) -> APIRouter:
     router = APIRouter(tags=["Hugging Face"])
 
     @router.post("/models/{name:path}", include_in_schema=False)
@@ -21,6 +21,6 @@ def routes(engine: Engine) -> APIRouter:
         image = await picture_in(request)
         if request.headers.get("content-type") == "application/json":
             image = decoded(Inputs.model_validate_json(image).inputs)
-        return [{"generated_text": caption.text} for caption in await engine.caption([image])]
+        return [{"generated_text": caption.text} for caption in await backend.caption([image])]
 
     return router

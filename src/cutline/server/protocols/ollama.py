@@ -11,7 +11,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from cutline.server.engine import Engine
+from cutline.server.backend import Backend
 from cutline.server.protocols import MODEL
 from cutline.server.protocols.answers import ANY_JSON, answer, schema_in
 from cutline.server.refusals import Json
@@ -51,7 +51,7 @@ class ChatRequest(OllamaRequest):
         return "\n".join(turn.content or "" for turn in standing + turns[-1:])
 
 
-def routes(engine: Engine) -> APIRouter:
+def routes(backend: Backend) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["Ollama"])
     about = {"modified_at": _now(), "details": {"format": MODEL, "family": MODEL}}
 
@@ -62,7 +62,7 @@ def routes(engine: Engine) -> APIRouter:
         started_ns = time.perf_counter_ns()
         schema = ANY_JSON if request.format in ("json", {}) else request.format
         schema = schema or schema_in(request.words())
-        text = "" if images is None else await answer(engine, images, schema)
+        text = "" if images is None else await answer(backend, images, schema)
         head = {"model": request.model, "created_at": _now()}
         done = {
             "done": True,

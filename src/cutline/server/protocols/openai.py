@@ -9,7 +9,7 @@ from typing import Any, Literal
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from cutline.server.engine import Engine
+from cutline.server.backend import Backend
 from cutline.server.protocols import MODEL
 from cutline.server.protocols.answers import ANY_JSON, answer, schema_in
 from cutline.server.refusals import Json
@@ -92,7 +92,7 @@ def _schema(form: Format | None, prompt: str) -> Any:
     return (form.json_schema or form).given or ANY_JSON
 
 
-def routes(engine: Engine) -> APIRouter:
+def routes(backend: Backend) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["OpenAI"])
     card = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": "cutline"}
 
@@ -110,7 +110,7 @@ def routes(engine: Engine) -> APIRouter:
     async def chat_completion(request: ChatCompletionRequest) -> Response:
         """Caption the pictures of the last message that has any. Prompts are not followed."""
         schema = _schema(request.response_format, _prompt(request.messages))
-        text = await answer(engine, _images(request.messages), schema)
+        text = await answer(backend, _images(request.messages), schema)
         head = {
             "id": f"chatcmpl-{secrets.token_hex(12)}",
             "object": "chat.completion.chunk" if request.stream else "chat.completion",
@@ -137,7 +137,7 @@ def routes(engine: Engine) -> APIRouter:
         """The same through the Responses API, which PhotoPrism calls."""
         prompt = f"{request.instructions or ''}\n{_prompt(request.input)}"
         schema = _schema(request.text.format if request.text else None, prompt)
-        reply = _response(request.model, await answer(engine, _images(request.input), schema))
+        reply = _response(request.model, await answer(backend, _images(request.input), schema))
         if not request.stream:
             return Json(reply)
         events = (

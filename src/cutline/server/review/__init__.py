@@ -2,25 +2,24 @@
 
 from collections.abc import Sequence
 
-from cutline.server.engine import Engine
+from cutline.server.backend import Backend
 from cutline.server.review.collection import Collection
 from cutline.server.review.drafting import Drafter
 from cutline.server.review.items import Item
 from cutline.server.review.saves import Saves
-from cutline.server.teaching import Teacher
 
 
 class Review:
-    """The parts, started together. Their threads run until `close`."""
+    """The parts, started together. Their threads run until `close`, which ends the backend too."""
 
-    def __init__(self, engine: Engine, teacher: Teacher, collection: Collection) -> None:
-        self.collection, self.library = collection, teacher.library
-        self.drafter = Drafter(engine, collection)
-        self.saves = Saves(collection, teacher, self.drafter)
+    def __init__(self, backend: Backend, collection: Collection) -> None:
+        self.collection, self.library, self._backend = collection, backend.library, backend
+        self.drafter = Drafter(backend, collection)
+        self.saves = Saves(collection, backend, self.drafter)
         self.rescan()
 
     def rescan(self) -> None:
-        self.collection.scan(found=self._found)
+        self.collection.scan(self._backend, found=self._found)
 
     def drop(self, image: bytes, name: str) -> Item:
         item = self.collection.drop(image, name)
@@ -35,5 +34,6 @@ class Review:
     def close(self) -> None:
         self.collection.stop_scanning()
         self.saves.close()
+        self._backend.close()  # so that the drafter waits for no caption
         self.drafter.close()
         self.collection.close()

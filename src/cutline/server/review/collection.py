@@ -2,36 +2,35 @@
 
 import os
 import secrets
-import stat
 import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
 from cutline.encoders import batches
-from cutline.errors import CutlineError, FormatError
-from cutline.formats import Report, find_images
-from cutline.formats.files import cause, one_line
+from cutline.errors import CutlineError
+from cutline.formats.files import one_line
 from cutline.formats.images import IMAGE_SUFFIXES
-from cutline.formats.sidecars import takeout
-from cutline.formats.sidecars.editing import Fields, LastingListing, SidecarEditor
+from cutline.formats.sidecars.editing import Fields
+from cutline.server.backend import Backend, Models
+from cutline.server.process import ProcessEnded
 from cutline.server.refusals import Refusal
-from cutline.server.review.items import Item, Marks
+from cutline.server.review.folder import Folder, OnDisk
+from cutline.server.review.items import Item
 from cutline.server.teaching import log, upload_key
-from cutline.store.database import storable
 
 MAX_DROPPED = 2_000
 MAX_DROPPED_BYTES = 4 * 1024**3
 _SCAN_STEP = 64  # pictures whose sidecars are read before captioning hears of them
+_Scan = tuple[Path, Literal["txt", "xmp"], str]  # the text tells one scan from the next
 
 
 class Collection:
-    """Nothing outside the folder is read or written. Every change to a picture gets a number."""
+    """Every change to a picture gets a number."""
 
     def __init__(self, folder: Path | None = None, write: Literal["txt", "xmp"] = "txt") -> None:
         if folder and not folder.is_dir():
@@ -44,7 +43,7 @@ class Collection:
         self._changes: dict[str, tuple[int, Item]] = {}  # each picture's last, oldest first
         self._count = 0
         self._lock = threading.RLock()
-        self._listing = LastingListing()
+        self.disk = Folder(self.folder or Path(os.devnull), write)
         self._scanner, self._scans = ThreadPoolExecutor(1), list[Future[None]]()
         self._is_stopping = False
         self.listed = threading.Event()  # once the folder's pictures are known by name
@@ -79,41 +78,23 @@ class Collection:
         return [item for _, item in first], first[-1][0] if first else since, len(later) > limit
 
     @property
-    def editor(self) -> SidecarEditor:
-        return SidecarEditor(self.write, self._listing)
-
-    @property
     def is_scanning(self) -> bool:
         return not all(scan.done() for scan in self._scans)
 
-    def scan(self, found: Callable[[Sequence[Item]], None]) -> None:
+    def scan(self, backend: Backend, found: Callable[[Sequence[Item]], None]) -> None:
         """In the background: list the folder, then read every picture's sidecars."""
         with self._lock:
             self._scans = [scan for scan in self._scans if not scan.done()]
             if self.folder and all(scan.running() for scan in self._scans):
-                self._scans.append(self._scanner.submit(self._scan, self.folder, found))
+                self._scans.append(self._scanner.submit(self._scan, backend, found))
 
     def read(self, item: Item) -> Item:
         """Take in what the picture's files hold now. A picture that was replaced starts anew."""
         if item.is_dropped:
             return item
         with self.files:
-            if (item := self._items.get(item.id, item)).is_gone:
-                return item
-            before = item.version, item.file_error
-            try:
-                stamp = _stamp(self.checked_path(item).stat())
-                if item.stamp not in ("", stamp):
-                    item = self._put(Item(item.key, item.name, item.path))
-                item.stamp = stamp
-                self._check_sidecars(item.path)
-                fields = self.editor.read(item.path)
-                item.fields, item.marks, item.file_error = fields, Marks.read(item.id), None
-            except (CutlineError, OSError) as error:
-                item.fields, item.file_error = None, cause(error)
-            if before != (item.version, item.file_error):
-                self.changed(item)
-        return item
+            item = self._items.get(item.id, item)
+            return item if item.is_gone else self._take(item, self.disk.read(item.id, item.path))
 
     def drop(self, image: bytes, name: str) -> Item:
         """Keep an uploaded picture in a private temporary folder until the server stops."""
@@ -143,10 +124,7 @@ class Collection:
         item.path.unlink(missing_ok=True)
 
     def checked_path(self, item: Item) -> Path:
-        """Asked before each use, since a file may have become a link."""
-        if not (item.is_dropped or self._is_inside(item.path)):
-            raise FormatError(f"{item.name} links to a file outside the folder")
-        return item.path
+        return item.path if item.is_dropped else self.disk.checked(item.path)
 
     def stop_scanning(self) -> None:
         self._is_stopping = True
@@ -156,47 +134,57 @@ class Collection:
         if self._uploads:
             self._uploads.cleanup()
 
-    def _scan(self, folder: Path, found: Callable[[Sequence[Item]], None]) -> None:
+    def _scan(self, backend: Backend, found: Callable[[Sequence[Item]], None]) -> None:
         try:
-            listed = self._list(folder)
+            listed, scan = self._list(), (self.disk.path, self.write, secrets.token_hex())
             self.listed.set()
             for step in batches(listed, _SCAN_STEP):
                 if self._is_stopping:
                     return
-                items = [self.read(item) for item in step]
+                try:
+                    read = backend.run(_read, scan, [(item.id, item.path) for item in step])
+                    items = list(map(self._scanned, step, read))
+                except ProcessEnded:
+                    items = list(map(self.read, step))
                 for item in items:
                     if item.caption_error:  # it gets another try
                         item.caption_error = None
                         self.changed(item)
                 found(items)
         except Exception:
-            log.exception("Scanning %s failed", folder)
+            log.exception("Scanning %s failed", self.folder)
             self.listed.set()
 
-    def _list(self, folder: Path) -> list[Item]:
-        """Names alone, so that the page fills at once."""
-        listed, real_path = dict[str, Item](), cache(os.path.realpath)
-        inside = str(folder).rstrip(os.sep) + os.sep
-        for path in find_images([folder], Report()):
+    def _list(self) -> list[Item]:
+        listed, disk = dict[str, Item](), Folder(self.disk.path, self.write)
+        for item in disk.pictures():
             if self._is_stopping:
                 return []
-            parent, _, name = str(path).rpartition(os.sep)  # strings, as `Path.resolve` is slow
-            real, stamp = real_path(parent) + os.sep + name, ""
-            with suppress(OSError):  # `read` will say why
-                if stat.S_ISLNK((status := path.lstat()).st_mode):
-                    real = real_path(path)
-                else:
-                    stamp = _stamp(status)
-            if real.startswith(inside):
-                shown = one_line(str(path).removeprefix(inside).replace(os.sep, "/"))
-                item = Item(storable(real), shown, path, stamp=stamp)
-                listed[item.id] = self._items.get(item.id) or self._put(item)
+            listed[item.id] = self._items.get(item.id) or self._put(item)
         for item in self.items():
             if not (item.is_dropped or item.id in listed):
                 self._let_go(item)
         with self.files:
-            self._listing = LastingListing()
+            self.disk = disk
         return list(listed.values())
+
+    def _scanned(self, item: Item, read: OnDisk) -> Item:
+        """It was read without the lock, so where it differs a save may have come between."""
+        with self.files:
+            if not (item.is_gone or item.fields or item.file_error):
+                return self._take(item, read)
+            is_same = read == (item.stamp, item.fields, item.marks, item.file_error)
+            return item if is_same else self.read(item)
+
+    def _take(self, item: Item, read: OnDisk) -> Item:
+        if item.stamp and read.stamp and item.stamp != read.stamp:
+            item = self._put(Item(item.key, item.name, item.path))
+        before = item.version, item.file_error
+        item.stamp, item.marks = read.stamp or item.stamp, read.marks
+        item.fields, item.file_error = read.fields, read.error
+        if before != (item.version, item.file_error):
+            self.changed(item)
+        return item
 
     def _put(self, item: Item) -> Item:
         with self._lock:
@@ -213,21 +201,11 @@ class Collection:
             item.is_gone = True
             self.changed(item)
 
-    def _is_inside(self, path: Path) -> bool:
-        try:
-            return self.folder is not None and path.resolve().is_relative_to(self.folder)
-        except (OSError, RuntimeError):  # a loop of links
-            return False
 
-    def _check_sidecars(self, path: Path) -> None:
-        listing = self._listing
-        listing.refresh(path)
-        stems = {s for one in (path, *listing.raw_partners(path)) for s in (one.stem, one.name)}
-        alike = [file for stem in stems for file in listing.alike(path.parent, stem)]
-        for beside in (*alike, *takeout.files(path, listing)):
-            if beside.is_symlink() and not self._is_inside(beside):
-                raise FormatError(f"{beside.name} links to a file outside the folder")
+def _read(_: Models, scan: _Scan, pictures: list[tuple[str, Path]]) -> list[OnDisk]:
+    return [_folder_of(scan).read(*picture) for picture in pictures]
 
 
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_size:x}-{status.st_mtime_ns:x}"
+@lru_cache(1)
+def _folder_of(scan: _Scan) -> Folder:
+    return Folder(*scan[:2])

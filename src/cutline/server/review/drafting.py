@@ -1,45 +1,49 @@
-"""Caption in the background: by `fast` at once, then by the writer, what is on screen first."""
+"""Caption in the background: a preview at once, then by the method, what is on screen first."""
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, starmap
+from pathlib import Path
+from typing import NamedTuple
 
-from cutline.captioner import Captioner
-from cutline.encoders import TextEncoder, pixels, unit
+import numpy as np
+
+from cutline.encoders import Picture, TextEncoder, pixels, unit
 from cutline.errors import CutlineError, LibraryError
 from cutline.formats.files import cause
-from cutline.methods.registry import Pipeline
-from cutline.server.engine import Captioned, Engine
+from cutline.server.backend import Backend, Models
+from cutline.server.process import ProcessEnded, portable
 from cutline.server.refusals import Refusal
 from cutline.server.review.collection import Collection
-from cutline.server.review.items import Item, Proposal
+from cutline.server.review.items import Encoded, Item, Proposal
 from cutline.server.review.similarity import VectorIndex
 from cutline.server.teaching import log
 
 _NEAREST = 16  # unreviewed pictures that are captioned again after a correction
-_QUICK_BATCH, _WRITER_BATCH = 16, 2  # small, as what comes into view waits for the one in hand
-_OPEN = ("doubtful", "ready")
+_FIRST_BATCH, _FINAL_BATCH = 16, 2  # small, as what comes into view waits for the one in hand
+
+
+class _Asked(NamedTuple):
+    path: Path
+    encoded: Encoded | None
+    earlier: Proposal | None
+
+
+_Outcome = tuple[Encoded, Proposal] | Exception
 
 
 class Drafter:
     """A proposal is redone after a correction only if it is in view or near that picture."""
 
-    def __init__(self, engine: Engine, collection: Collection) -> None:
-        self._collection, self._library = collection, engine.captioner.library
-        self._final = self._quick = engine
+    def __init__(self, backend: Backend, collection: Collection) -> None:
+        self._backend, self._collection = backend, collection
         self._index = VectorIndex()
         self._in_view: list[Item] = []
         self._near: list[Item] = []
         self._noting = threading.Lock()
-        self._workers = [_Worker(self._draft_quickly)]
-        if isinstance(engine.captioner.method, Pipeline):
-            settings = replace(
-                engine.captioner.settings, detailed=False, weights=None, read_text="never"
-            )
-            self._quick = Engine(Captioner(self._library, "fast", settings))
-            self._workers.append(_Worker(self._draft_finally))
+        steps = [self._draft_first, *([self._draft_final] if backend.has_preview else [])]
+        self._workers = list(map(_Worker, steps))
         for worker in self._workers:
             worker.start()
 
@@ -53,7 +57,7 @@ class Drafter:
 
     def prefer(self, items: list[Item]) -> None:
         self._in_view = items
-        if any(self._wants_quick(item) or self._wants_final(item) for item in items):
+        if self._due_first(items) or self._due_final(items):
             self.wake()
 
     def corrected(self, item: Item) -> None:
@@ -61,95 +65,123 @@ class Drafter:
         self.wake()
 
     def near(self, item: Item) -> list[Item]:
-        found = [] if item.vector is None else self._index.nearest(item.vector)
-        return list(islice((other for other in found if other.state in _OPEN), _NEAREST))
+        found = self._index.nearest(item.encoded.vector) if item.encoded else ()
+        return list(islice(filter(_is_open, found), _NEAREST))
 
     def search(self, text: str) -> list[Item]:
         """The pictures that have been encoded, by how well they fit the text."""
-        if not isinstance(encoder := self._library.encoder, TextEncoder):
-            raise Refusal(409, f"{encoder.name} reads no text, so it cannot search pictures by it")
-        return self._index.nearest(unit(encoder.encode_text([text.lower()]))[0])
+        return list(self._index.nearest(self._backend.run(_encode_text, text)))
 
     def draft_now(self, items: Sequence[Item]) -> None:
         """By the server's method, from the library as it stands."""
-        self._draft(self._final, items)
+        self._draft(items, is_final=True)
 
     def close(self) -> None:
         for worker in self._workers:
             worker.close()
-        if self._quick is not self._final:
-            self._quick.close()
 
     def _revision(self) -> int:
-        return self._library.store.db.get("revision", 0)
+        return self._backend.library.store.db.get("revision", 0)
 
-    def _is_stale(self, item: Item) -> bool:
-        return bool(
-            item.state in _OPEN and item.proposal and item.proposal.revision != self._revision()
+    def _due_first(self, items: Iterable[Item]) -> list[Item]:
+        """Those with no proposal, or with one of the first kind that the library has outdated."""
+        revision, has_preview = self._revision(), self._backend.has_preview
+
+        def is_due(item: Item) -> bool:
+            if (last := item.proposal) is None:
+                return not (item.file_error or item.caption_error)
+            return last.is_final != has_preview and last.revision != revision and _is_open(item)
+
+        return list(islice((i for i in items if not i.is_gone and is_due(i)), _FIRST_BATCH))
+
+    def _due_final(self, items: Iterable[Item]) -> list[Item]:
+        revision = self._revision()
+        behind = (
+            i for i in items if (p := i.proposal) and not (p.is_final and p.revision == revision)
         )
+        return list(islice(filter(_is_open, behind), _FINAL_BATCH))
 
-    def _wants_quick(self, item: Item) -> bool:
-        if item.is_gone or item.file_error or item.caption_error:
-            return False
-        if item.proposal is None:
-            return True
-        return (self._quick is self._final or not item.proposal.is_final) and self._is_stale(item)
-
-    def _wants_final(self, item: Item) -> bool:
-        if item.is_gone or item.state not in _OPEN or not item.proposal:
-            return False
-        return not item.proposal.is_final or self._is_stale(item)
-
-    def _draft_quickly(self) -> bool:
-        urgent = chain(self._in_view, self._near, list(self._collection.dropped.values()))
-        if not (due := list(islice(filter(self._wants_quick, urgent), _QUICK_BATCH))):
-            # Pictures with a caption come last: they need only a vector, to be searched.
-            new = [i for i in self._collection.items() if i.fields and not i.proposal]
-            new.sort(key=lambda item: item.fields is not None and item.fields.by_person)
-            due = list(islice(filter(self._wants_quick, new), _QUICK_BATCH))
-        self._draft(self._quick, due)
-        for writer in self._workers[1:]:
-            writer.wake()
+    def _draft_first(self) -> bool:
+        collection = self._collection
+        urgent = chain(self._in_view, self._near, list(collection.dropped.values()))
+        if not (due := self._due_first(urgent)):
+            new = [item for item in collection.items() if item.fields and not item.proposal]
+            # Pictures with a person's caption come last: they need only a vector, to be searched.
+            due = self._due_first(chain((item for item in new if not item.is_done), new))
+        self._draft(due, is_final=not self._backend.has_preview)
+        for worker in self._workers[1:]:
+            worker.wake()
         return bool(due)
 
-    def _draft_finally(self) -> bool:
+    def _draft_final(self) -> bool:
         redone = (item for item in self._near if item.proposal and item.proposal.is_final)
-        due = list(islice(filter(self._wants_final, chain(self._in_view, redone)), _WRITER_BATCH))
-        if not due:
+        if not (due := self._due_final(chain(self._in_view, redone))):
             items = self._collection.items()
             if any(item.state == "waiting" for item in items):  # every picture gets a caption first
                 return False
-            rest = (item for item in items if item.proposal and not item.proposal.is_final)
-            due = list(islice(filter(self._wants_final, rest), _WRITER_BATCH))
-        self._draft(self._final, due)
+            due = self._due_final(i for i in items if i.proposal and not i.proposal.is_final)
+        self._draft(due, is_final=True)
         return bool(due)
 
-    def _draft(self, engine: Engine, items: Sequence[Item]) -> None:
+    def _draft(self, items: Sequence[Item], is_final: bool) -> None:
         items = [i for i in map(self._collection.read, dict.fromkeys(items)) if not i.file_error]
-        revision, futures = self._revision(), engine.submit([item.source for item in items])
-        for item, future in zip(items, futures, strict=True):
-            future.exception()  # waits, outside the lock
+        if not items:
+            return
+        asked = [_Asked(item.path, item.encoded, item.proposal) for item in items]
+        revision = self._revision()
+        try:
+            outcomes = self._backend.run(_propose, asked, is_final, revision)
+        except ProcessEnded as error:  # one of these may be the cause, so none is tried unasked
+            outcomes = [error] * len(items)
+        for item, outcome in zip(items, outcomes, strict=True):
             with self._noting:
-                self._note(item, future, engine is self._final, revision)
+                self._note(item, outcome, revision)
             self._collection.changed(item)
 
-    def _note(self, item: Item, future: Future[Captioned], is_final: bool, revision: int) -> None:
-        try:
-            picture, caption = future.result()
-        except Exception as error:
-            if item.proposal and isinstance(error, LibraryError):  # it keeps its last caption
-                item.proposal = replace(item.proposal, revision=revision, is_final=True)
-                return
-            item.caption_error = cause(error)
-            if not isinstance(error, CutlineError):
-                log.exception("Captioning %s failed", item.name)
-            return
-        if item.vector is None and picture.thumbnail:
-            item.thumbnail, item.memo = pixels.to_jpeg(picture.thumbnail), picture.memo
-            item.vector = picture.vector
-            self._index.add(item, picture.vector)
-        if is_final or not (item.proposal and item.proposal.is_final):
-            item.proposal, item.caption_error = Proposal.of(caption, is_final, revision), None
+    def _note(self, item: Item, outcome: _Outcome, revision: int) -> None:
+        if not isinstance(outcome, Exception):
+            encoded, proposal = outcome
+            if not item.encoded:
+                item.encoded = encoded
+                self._index.add(item, encoded.vector)
+            if proposal.is_final or not (item.proposal and item.proposal.is_final):
+                item.proposal, item.caption_error = proposal, None
+        elif item.proposal and isinstance(outcome, LibraryError):  # it keeps its last caption
+            item.proposal = replace(item.proposal, revision=revision, is_final=True)
+        elif isinstance(outcome, CutlineError | OSError):
+            item.caption_error = cause(outcome)
+        else:
+            item.caption_error = "captioning failed; the server's log says why"
+            log.error("Captioning %s failed: %s", item.name, outcome)
+
+
+def _is_open(item: Item) -> bool:
+    return not item.is_gone and item.state in ("doubtful", "ready")
+
+
+def _propose(models: Models, asked: list[_Asked], is_final: bool, revision: int) -> list[_Outcome]:
+    def source(path: Path, encoded: Encoded | None, earlier: Proposal | None) -> Path | Picture:
+        if not encoded:
+            return path
+        memo = earlier.memo if earlier and earlier.is_final == is_final else {}
+        return Picture(encoded.vector, pixels.from_jpeg(encoded.thumbnail), path, memo)
+
+    outcomes: list[_Outcome] = []
+    for future in (models.engine if is_final else models.preview).submit([*starmap(source, asked)]):
+        if error := future.exception():
+            outcomes.append(portable(error))
+            continue
+        picture, caption = future.result()
+        assert picture.thumbnail
+        encoded = Encoded(picture.vector, pixels.to_jpeg(picture.thumbnail))
+        outcomes.append((encoded, Proposal.of(caption, picture.memo, is_final, revision)))
+    return outcomes
+
+
+def _encode_text(models: Models, text: str) -> np.ndarray:
+    if not isinstance(encoder := models.library.encoder, TextEncoder):
+        raise Refusal(409, f"{encoder.name} reads no text, so it cannot search pictures by it")
+    return unit(encoder.encode_text([text.lower()]))[0]
 
 
 class _Worker(threading.Thread):

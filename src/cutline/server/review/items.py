@@ -3,16 +3,14 @@
 import json
 import pickle
 import zlib
-from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import platformdirs
 
-from cutline.encoders import Picture, pixels
 from cutline.formats.provenance import fingerprint
 from cutline.formats.sidecars.editing import Fields
 from cutline.methods import Caption
@@ -31,10 +29,12 @@ class Proposal:
     phrases: list[dict[str, Any]]
     is_final: bool  # or else by `fast`, while the writer has not reached the picture
     revision: int  # of the library that gave it
-    packed: bytes = field(repr=False)  # a fraction of the memory of the objects
+    # Both are packed, which takes a fraction of the objects' memory.
+    packed_caption: bytes = field(repr=False)
+    packed_memo: bytes = field(repr=False)  # the picture's, which only this method can use again
 
     @classmethod
-    def of(cls, caption: Caption, is_final: bool, revision: int) -> Self:
+    def of(cls, caption: Caption, memo: object, is_final: bool, revision: int) -> Self:
         return cls(
             caption.text,
             float(caption.confidence),
@@ -44,13 +44,22 @@ class Proposal:
             doubtful_phrases(caption.text, caption.word_doubts),
             is_final,
             revision,
-            zlib.compress(pickle.dumps(caption), 1),
+            *(zlib.compress(pickle.dumps(value), 1) for value in (caption, memo)),
         )
 
     @property
     def caption(self) -> Caption:
         """With its evidence."""
-        return pickle.loads(zlib.decompress(self.packed))
+        return pickle.loads(zlib.decompress(self.packed_caption))
+
+    @property
+    def memo(self) -> dict[Any, Any]:
+        return pickle.loads(zlib.decompress(self.packed_memo))
+
+
+class Encoded(NamedTuple):
+    vector: np.ndarray
+    thumbnail: bytes  # as JPEG: a tenth of the memory
 
 
 @dataclass(frozen=True)
@@ -106,9 +115,7 @@ class Item:
     caption_error: str | None = None
     group: str | None = None  # the id of the first of its near-duplicates
     is_gone: bool = False
-    vector: np.ndarray | None = field(default=None, repr=False)
-    thumbnail: bytes = field(default=b"", repr=False)  # as JPEG: a tenth of the memory
-    memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    encoded: Encoded | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         self.id = fingerprint(self.key.encode())[1:]
@@ -142,12 +149,6 @@ class Item:
     @property
     def is_unlearnt(self) -> bool:
         return self._is_marked(self.marks.unlearnt)
-
-    @property
-    def source(self) -> Picture | Path:
-        if self.vector is None:
-            return self.path
-        return Picture(self.vector, pixels.from_jpeg(self.thumbnail), self.path, self.memo)
 
     def keywords(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Those to show, and those of them that are Cutline's."""

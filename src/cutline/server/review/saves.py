@@ -13,11 +13,12 @@ from cutline.formats import Saved
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, lines, one_line
 from cutline.formats.provenance import fingerprint
 from cutline.formats.sidecars.editing import Fields
+from cutline.server.backend import Backend, Models
 from cutline.server.refusals import Refusal
 from cutline.server.review.collection import Collection
 from cutline.server.review.drafting import Drafter
 from cutline.server.review.items import Item, Marks, list_fingerprint
-from cutline.server.teaching import Taught, Teacher, checked, log
+from cutline.server.teaching import Taught, check_writable, checked, log
 
 T = TypeVar("T")
 _UNDO_SAVES = 200
@@ -58,8 +59,8 @@ class Step:
 class Saves:
     """A sidecar is on the disk when `save` returns. The library follows, in the same order."""
 
-    def __init__(self, collection: Collection, teacher: Teacher, drafter: Drafter) -> None:
-        self._collection, self._teacher, self._drafter = collection, teacher, drafter
+    def __init__(self, collection: Collection, backend: Backend, drafter: Drafter) -> None:
+        self._collection, self._backend, self._drafter = collection, backend, drafter
         self._saves: dict[str, dict[str, Step]] = {}  # by the save's id and the picture's
         self._learner = ThreadPoolExecutor(1)
         self._last_job: Future[Any] = self._learner.submit(lambda: None)
@@ -72,7 +73,7 @@ class Saves:
 
     def save(self, save_id: str, change: Change, wait: bool = False) -> Step:
         """Sent twice, it is done once. With `wait`, it is also learnt, or else taken back."""
-        self._teacher.check_writable()
+        check_writable(self._backend.library)
         with self._collection.files:
             if step := self._saves.get(save_id, {}).get(change.id):
                 return step
@@ -131,7 +132,7 @@ class Saves:
         """A dropped picture is saved for as long as the library has its example."""
         if not (dropped and (job := self._last_job).done()):
             return
-        known = self._teacher.library.store.by_keys(item.key for item in dropped)
+        known = self._backend.library.store.by_keys(item.key for item in dropped)
         with self._collection.files:
             if job is not self._last_job:  # a save came between, so `known` may be behind
                 return
@@ -175,7 +176,7 @@ class Saves:
             now = replace(now, words=change.words.strip())
         if not item.is_dropped:
             words = None if change.words is None else now.words
-            step.sidecars = self._collection.editor.edit(
+            step.sidecars = self._collection.disk.editor.edit(
                 item.path, caption, reviewed, keywords, now.drafted, words
             )
         self._settle(item, now, marks)
@@ -194,7 +195,7 @@ class Saves:
         if item.state != "saved":
             return "accepted" if item.state == "accepted" else "edited"
         # An example follows its sidecar, but a change in bulk makes no new one.
-        is_example = item.is_unlearnt or self._teacher.library.store.by_keys([item.key])
+        is_example = item.is_unlearnt or self._backend.library.store.by_keys([item.key])
         return "unlearnt" if is_example else None
 
     def _settle(self, item: Item, fields: Fields, marks: Marks) -> Item:
@@ -210,7 +211,8 @@ class Saves:
         captions = [one_line(caption)] if self._has_one_caption(item) else caption.split("\n")
 
         def teach() -> Taught:
-            taught = self._teacher.teach(item.key, self._collection.checked_path(item), captions)
+            path = self._collection.checked_path(item)
+            taught = self._backend.run(Models.teach, item.key, path, captions)
             with self._collection.files:
                 if item.marks.unlearnt == fingerprint(caption):
                     item.marks = replace(item.marks, unlearnt="")
@@ -222,7 +224,7 @@ class Saves:
 
     def _take_back(self, taught: Future[Taught]) -> None:
         if not taught.exception():
-            self._teacher.take_back(taught.result())
+            self._backend.run(Models.take_back, taught.result())
 
     def _later(self, item: Item, job: Callable[[], T]) -> Future[T]:
         def run() -> T:

@@ -1,6 +1,7 @@
 """The vectors of the pictures under review: search, and groups of near-duplicates."""
 
 import threading
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -25,13 +26,13 @@ class VectorIndex:
             self._vectors[count] = vector
             self._items.append(item)
 
-    def nearest(self, vector: np.ndarray, least: float = -1) -> list[Item]:
+    def nearest(self, vector: np.ndarray, least: float = -1) -> Iterator[Item]:
         """Those with at least this cosine, nearest first."""
         with self._lock:
             vectors = self._vectors[: len(self._items)]
         if not len(vectors):
-            return []
+            return iter(())
         cosines = np.einsum("id,d->i", vectors, vector)  # BLAS would wake threads that then spin
         near = np.flatnonzero(cosines >= least)
         ranked = (self._items[at] for at in near[np.argsort(-cosines[near])].tolist())
-        return [item for item in ranked if not item.is_gone]
+        return (item for item in ranked if not item.is_gone)

@@ -1,0 +1,126 @@
+"""Whatever keeps a core busy runs apart from the server, so that no reply waits for it."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from cutline.captioner import Captioner
+from cutline.library import Forgotten, Library
+from cutline.methods import Caption, Settings
+from cutline.server.engine import Engine
+from cutline.server.process import THREADS, Process, ProcessEnded
+from cutline.server.refusals import Refusal
+from cutline.server.teaching import Taught, Teacher
+
+P = ParamSpec("P")
+T = TypeVar("T")
+_PREVIEWS = {"auto": "fast"}  # for a slow method, the one whose caption the page shows meanwhile
+
+
+class Models:
+    """What a job is given."""
+
+    def __init__(self, captioner: Captioner) -> None:
+        self.library = captioner.library
+        self.engine = self.preview = Engine(captioner)
+        if method := _PREVIEWS.get(captioner.method.name):
+            settings = replace(captioner.settings, detailed=False, weights=None, read_text="never")
+            self.preview = Engine(Captioner(self.library, method, settings))
+        self._teacher = Teacher(self.library)
+
+    @classmethod
+    def load(cls, library: Path, device: str, method: str, settings: Settings) -> Self:
+        return cls(Captioner(Library.open(library, device=device), method, settings))
+
+    def teach(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Taught:
+        return self._teacher.teach(key, image, captions)
+
+    def take_back(self, taught: Taught) -> None:
+        self._teacher.take_back(taught)
+
+    def forget(self, example: int) -> Forgotten:
+        return self._teacher.forget(example)
+
+    def close(self) -> None:
+        for part in (self._teacher, self.engine, self.preview):
+            part.close()
+
+
+class _Threads:
+    """In place of a `Process`, for an encoder object that only this process has."""
+
+    has_ended = False
+
+    def __init__(self, captioner: Captioner) -> None:
+        self._models, self._pool = Models(captioner), ThreadPoolExecutor(THREADS)
+
+    def submit(self, job: Callable[..., Any], *args: Any) -> Future[Any]:
+        return self._pool.submit(job, self._models, *args)
+
+    def close(self) -> None:
+        self._models.close()
+        self._pool.shutdown()
+
+
+class Backend:
+    """Runs jobs: functions of `Models` that pickle, as their arguments and results do."""
+
+    def __init__(self, captioner: Captioner, max_queued: int = 64) -> None:
+        self.library = library = captioner.library  # the server's own connection, to read from
+        self.has_preview = captioner.method.name in _PREVIEWS
+        load = partial(
+            Models.load, library.path, library.device, captioner.method.name, captioner.settings
+        )
+        self._start: Callable[[], Process | _Threads] = (
+            partial(Process, load) if library.is_portable else partial(_Threads, captioner)
+        )
+        self._runner, self._lock = self._start(), threading.Lock()
+        self._max_queued, self._queued, self._is_closed = max_queued, 0, False
+        try:
+            self.run(_caption, [])  # a model that cannot be loaded fails here
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, job: Callable[Concatenate[Models, P], T], *args: P.args, **_: P.kwargs) -> T:
+        return self._submit(job, *args).result()
+
+    async def call(
+        self, job: Callable[Concatenate[Models, P], T], *args: P.args, **_: P.kwargs
+    ) -> T:
+        """`run` for the event loop. Waiting holds none of the threads that saves need."""
+        return await asyncio.wrap_future(self._submit(job, *args))
+
+    async def caption(self, images: Sequence[bytes]) -> list[Caption]:
+        """All are queued, or none and the answer is 429."""
+        if self._queued + len(images) > self._max_queued:
+            raise Refusal(429, f"{self._queued} pictures are waiting already; try again")
+        self._queued += len(images)
+        try:
+            return await self.call(_caption, images)
+        finally:
+            self._queued -= len(images)
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+        self._runner.close()
+
+    def _submit(self, job: Callable[..., T], *args: Any) -> Future[T]:
+        with self._lock:
+            if self._is_closed:
+                raise ProcessEnded("the server is stopping")
+            if self._runner.has_ended:
+                self._runner = self._start()
+            return self._runner.submit(job, *args)
+
+
+def _caption(models: Models, images: Sequence[bytes]) -> list[Caption]:
+    futures = models.engine.submit(images)
+    wait(futures)  # all of them, since they count against the queue until this returns
+    return [future.result().caption for future in futures]
