@@ -10,7 +10,7 @@ import signal
 import threading
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import count
 from multiprocessing.connection import Connection
@@ -87,10 +87,12 @@ def _ended() -> ProcessEnded:
 
 def _serve(pipe: Connection) -> None:
     """Until told to stop, or until the parent is gone, however it went."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent first finishes its saves
-    _lower_priority()  # before the imports that `load` brings, and before any thread
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback
     pool, sending = ThreadPoolExecutor(THREADS), threading.Lock()
     host = pool.submit(pipe.recv())
+    wait([host])  # at the usual priority, since the server is waiting too
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent first finishes its saves
+    _lower_priority()
 
     def run(number: int, job: Callable[..., Any], args: tuple[Any, ...]) -> None:
         try:
@@ -103,9 +105,9 @@ def _serve(pipe: Connection) -> None:
     with suppress(EOFError, OSError):
         while message := pipe.recv():
             pool.submit(run, *message)
-    if host.done() and not host.exception():
+    if not host.exception():
         host.result().close()
-    os._exit(0)  # without waiting for a download
+    os._exit(0)  # without waiting for the jobs in hand
 
 
 def portable(error: BaseException) -> Exception:
@@ -118,8 +120,11 @@ def portable(error: BaseException) -> Exception:
 def _lower_priority() -> None:
     if not hasattr(os, "nice"):  # Windows
         return
-    niceness = os.nice(_NICENESS)
-    # Linux may share the cores out by session first, and a browser is in another one.
+    niceness, linux = min(os.nice(0) + _NICENESS, 19), Path("/proc/self")
+    # On Linux each thread has its own, and the cores may be shared out by session first.
+    for thread in [int(task.name) for task in linux.glob("task/*")] or [0]:
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, thread, niceness)
     with suppress(OSError):
         os.setsid()
-        Path("/proc/self/autogroup").write_text(str(niceness), "ascii")
+        (linux / "autogroup").write_text(str(niceness), "ascii")
