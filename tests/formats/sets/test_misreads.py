@@ -35,12 +35,17 @@ def read(path, content=None, **options):
     ("encoding", "caption"),
     [
         ("cp1251", "Собака бежит по пляжу."),
-        ("cp1251", "Кот"),
         ("koi8-r", "Собака бежит по пляжу."),
         ("shift_jis", "浜辺を走る犬。"),
         ("gbk", "一只狗在海滩上奔跑。"),
         ("cp949", "해변을 달리는 개."),
-        ("cp1250", "Pes běží po pláži."),
+        (
+            "cp1250",
+            "Pes běží po pláži. Děti si při západu slunce stavějí hrad z písku. "
+            "Přístav je plný rybářských člunů a plachetnic. "
+            "Stará žena prodává květiny před kostelem a několik mužů čeká na nádraží.",
+        ),
+        ("cp1252", "«\xa0Le café\xa0» à Orléans"),
         ("cp1253", "Ένας σκύλος τρέχει στην παραλία."),
         ("cp1256", "كلب يركض على الشاطئ."),
         ("cp1252", "Señor Pérez"),
@@ -65,11 +70,21 @@ def test_utf8_with_a_stray_byte_is_refused_by_line(folder, start, good):
         read(folder / "t.csv", data)
 
 
-def test_a_doubtful_encoding_has_to_be_named(folder):
-    data = "image,caption\na.jpg,«\xa0Le café\xa0» à Orléans\n".encode("cp1252")
-    with pytest.raises(FormatError, match=r"could be Windows-1251 or Windows-1252.*--encoding"):
+@pytest.mark.parametrize("good", ["Größe der Straße", "Собака бежит по пляжу"])
+def test_a_stray_byte_in_the_only_cell_beyond_ascii_is_refused(folder, good):
+    with pytest.raises(FormatError, match=r"line 2 is not UTF-8.*--encoding"):
+        read(folder / "t.csv", f"image,caption\na.jpg,{good}".encode() + b"\x92s\n")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "caption"),
+    [("cp1251", "Кот"), ("cp1250", "Pes běží po pláži."), ("cp1252", "Tromsø at night")],
+)
+def test_a_doubtful_encoding_has_to_be_named(folder, encoding, caption):
+    data = f"image,caption\na.jpg,{caption}\n".encode(encoding)
+    with pytest.raises(FormatError, match=r"t\.csv.*too short to tell.*--encoding"):
         read(folder / "t.csv", data)
-    assert read(folder / "t.csv", encoding="cp1252")[0] == {"a": "«\xa0Le café\xa0» à Orléans"}
+    assert read(folder / "t.csv", encoding=encoding)[0] == {"a": caption}
     for wrong, problem in (("ascii", "line 2 is not ascii"), ("klingon", "klingon is unknown")):
         with pytest.raises(FormatError, match=problem):
             read(folder / "t.csv", encoding=wrong)

@@ -454,7 +454,7 @@ def with_iptc(folder, caption):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("Мельница у реки", "cp1251"), ("Mühle am Fluß, café", "mac_roman"), ("Zürich", "cp1252")],
+    [("Старая мельница на берегу реки", "cp1251"), ("Zürich", "cp1252")],
 )
 def test_iptc_in_a_legacy_encoding(tmp_path, text, encoding):
     with_iptc(tmp_path, text.encode(encoding))
@@ -470,9 +470,14 @@ def test_a_description_in_an_unclear_encoding_is_kept_and_asked_about(tmp_path):
         write(image, "xmp", append=True)
 
 
-def test_the_encoding_of_a_description_can_be_named(tmp_path):
-    with_iptc(tmp_path, "Ναός".encode("iso8859_7"))
-    assert learnt(tmp_path, encoding="iso8859_7") == ["Ναός"]
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Ναός", "iso8859_7"), ("Mühle am Fluß, café", "mac_roman")]
+)
+def test_the_encoding_of_a_short_description_has_to_be_named(tmp_path, text, encoding):
+    with_iptc(tmp_path, text.encode(encoding))
+    with pytest.raises(FormatError, match=r"a\.jpg: .*--encoding"):
+        list(read_examples(tmp_path))
+    assert learnt(tmp_path, encoding=encoding) == [text]
 
 
 def test_an_encoders_version_in_a_comment_is_no_caption():
