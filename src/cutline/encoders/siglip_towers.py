@@ -12,7 +12,7 @@ WIDTH, HEADS, LAYERS = 768, 12, 12
 SIDE_PX, PATCH_PX, TEXT_TOKENS = 224, 16, 64
 # How many tokens are left after a layer's attention: of a picture's 196, and of a short text's 64.
 KEPT_PATCHES = {3: 188, 4: 172, 5: 164, 9: 128, 10: 104}
-KEPT_TEXT, SHORT_TEXT_TOKENS = {1: 40}, 20
+KEPT_TEXT, SHORT_TEXT_TOKENS = {1: 40}, 24
 FIRST_ROTATED = 1  # the layer before reads faint numbers with huge gains, which rotating would blur
 MLP_PARTS = 2  # each part's activations get an int8 scale of their own
 _ROTATED_SPAN, _GELU_SPAN = (-4.5, 4.5), (-0.17, np.inf)
