@@ -115,7 +115,10 @@ class GraphOps:
         low = np.minimum(weight.min(1, keepdims=True), 0)
         step = np.maximum((np.maximum(weight.max(1, keepdims=True), 0) - low) / 255, 1e-12)
         zero = np.rint(-low / step)
-        levels = np.clip(np.rint(weight / step) + zero, 0, 255)
+        levels = weight / step  # the rest in place: a first run's memory peaks here
+        np.rint(levels, out=levels)
+        levels += zero
+        levels.clip(0, 255, out=levels)
         levels, zero = (self.to_float(op.constant(a.astype(np.uint8))) for a in (levels, zero))
         return (levels - zero) * self.constant(step)
 
