@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline import CutlineError, ImageError
-from cutline.encoders import batches, encode_pictures, ordered_map
+from cutline.encoders import batches, encode_ahead, encode_pictures, ordered_map
 from cutline.encoders.hub import model_file
 from cutline.runtime import Input, compile_network, openvino_backend
 from cutline.writer import decoder
@@ -101,6 +101,20 @@ def test_an_unreadable_picture_keeps_its_place():
     )
     assert isinstance(bad, ImageError)
     assert (red.vector[:4].argmax(), blue.vector[:4].argmax()) == (0, 2)
+
+
+def test_refused_files_do_not_load_the_model():
+    class Unloadable(toy.Toy):
+        encode = workers = property(lambda _: pytest.fail("the model was loaded"))
+
+    assert [type(r) for r in encode_ahead(Unloadable(), [b"junk"] * 70)] == [ImageError] * 70
+
+
+@given(st.lists(st.booleans(), max_size=20))
+def test_encoding_ahead_gives_each_file_its_own_result(readable):
+    images = [toy.picture("red", "box") if good else b"junk" for good in readable]
+    results = encode_ahead(toy.Toy(), images)
+    assert [not isinstance(result, ImageError) for result in results] == readable
 
 
 @given(st.integers(0, 40), st.integers(1, 4), st.integers(0, 6))

@@ -77,9 +77,16 @@ def encode_ahead(
     encoder: Encoder, images: Iterable[ImageInput], cache: VectorCache | None = None
 ) -> Generator[Picture | ImageError, None, None]:
     """In order. Threads decode and encode while the caller works on what they have finished."""
-    work, workers = partial(encode_pictures, encoder, cache=cache), encoder.workers
-    ahead = 2 * workers + _AHEAD // encoder.batch_size
-    for batch in ordered_map(work, batches(images, encoder.batch_size), workers, ahead):
+    work = partial(encode_pictures, encoder, cache=cache)
+    waiting = batches(images, encoder.batch_size)
+    for batch in map(work, waiting):  # `workers` loads the model, which refused files do not need
+        yield from batch
+        if any(isinstance(result, Picture) for result in batch):
+            break
+    else:
+        return
+    workers = encoder.workers
+    for batch in ordered_map(work, waiting, workers, 2 * workers + _AHEAD // encoder.batch_size):
         yield from batch
 
 

@@ -200,8 +200,14 @@ def test_imagefolder_leaves_held_out_splits(tmp_path):
     assert taken(tmp_path, split="test") == taken(tmp_path / "test") == {"test.jpg": ("In test",)}
 
 
-def test_coco_finds_the_folder_of_its_name(tmp_path):
-    images = [{"id": 7, "file_name": "x.jpg"}, {"id": 8, "file_name": "gone.jpg"}]
+def test_broken_json_is_named_as_such(tmp_path):
+    with pytest.raises(FormatError, match=r"t\.json: is not JSON: .*line 1"):
+        taken(put(tmp_path, "t.json", '{"images": [],}'))
+
+
+@pytest.mark.parametrize("name", ["x.jpg", " x.jpg "])
+def test_coco_finds_the_folder_of_its_name(tmp_path, name):
+    images = [{"id": 7, "file_name": name}, {"id": 8, "file_name": "gone.jpg"}]
     notes = [{"image_id": n, "caption": text} for n, text in ((7, "a"), (8, "b"), (7, "c\rd"))]
     source = put(tmp_path, "val.json", json.dumps({"images": images, "annotations": notes}))
     assert read_captions(source) == {7: ["a", "c d"], 8: ["b"]}

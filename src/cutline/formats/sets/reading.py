@@ -297,7 +297,7 @@ def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
             return research.from_json(json.loads(text), options)
         except json.JSONDecodeError as error:
             if suffix == ".json" and error.msg != "Extra data":
-                raise
+                raise FormatError(f"is not JSON: {error}") from error
             return tables.from_objects(tables.json_lines(text, name, report), options)
     tabbed = 2 * sum(map(_is_tabbed, head)) > len(head)
     table = suffix in (".csv", ".tsv")

@@ -50,7 +50,7 @@ def _from_coco(images: list[Any] | None, annotations: list[Any]) -> Iterator[Ent
         yield Entry(
             tables.as_captions([note["caption"] for note in own]),
             id=image["id"],
-            image=image.get("file_name", str(image["id"])),
+            image=str(image.get("file_name") or image["id"]).strip(),
             may_be_missing=True,
             drafts=frozenset(note.get(provenance.COLUMN, "") for note in own),
         )
@@ -61,7 +61,7 @@ def _from_karpathy(images: list[Any]) -> Iterator[Entry]:
         yield Entry(
             tuple(line.get("raw") or " ".join(line["tokens"]) for line in image["sentences"]),
             id=image.get("cocoid", image["filename"]),
-            image="/".join(filter(None, (image.get("filepath"), image["filename"]))),
+            image="/".join(filter(None, (image.get("filepath"), image["filename"]))).strip(),
             split=image.get("split"),
             may_be_missing=True,
         )
