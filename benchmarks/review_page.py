@@ -21,6 +21,10 @@ from cutline.formats import Report, find_images
 
 SAVES, PRESSES = 20, 50
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+IS_FULL = """() => {
+    const images = [...document.querySelectorAll("#tiles img, #frame img:not([hidden])")];
+    return images.length > 1 && images.every((image) => image.dataset.state === "load");
+}"""
 # Milliseconds from the next key to the frames that show the next picture, and the written sidecar.
 TIME_A_SAVE = """() => {
     const text = (id) => document.getElementById(id).textContent;
@@ -63,7 +67,7 @@ def fill(folder, pictures, count):
 def first_screen_s(page, url):
     start = time.perf_counter()
     page.goto(url)
-    page.wait_for_selector("#tiles img[data-state=load]", timeout=300_000)
+    page.wait_for_function(IS_FULL, timeout=300_000)
     return time.perf_counter() - start
 
 
@@ -71,14 +75,16 @@ def spread(times):
     return f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
 
 
+def waiting(page, url):
+    return page.request.get(f"{url}/api/pictures?limit=1").json()["counts"]["waiting"]
+
+
 def measure(page, url, folder, count):
     yield "First screen, as the server starts", f"{first_screen_s(page, url):.2f} s"
     needed = SAVES + PRESSES
-    queue = f"{url}/api/pictures?limit=1"
-    while (
-        sum(map(page.request.get(queue).json()["counts"].get, ("doubtful", "ready"))) < needed + 30
-    ):
+    while waiting(page, url) > count - needed - 30:
         page.wait_for_timeout(2000)
+    before, began = waiting(page, url), time.perf_counter()
     yield "First screen, while captioning", f"{first_screen_s(page, f'{url}/?again'):.2f} s"
 
     expect(page.locator("#progress")).to_contain_text(f"of {count:,} done")
@@ -108,7 +114,8 @@ def measure(page, url, folder, count):
 
     page.keyboard.press("g")
     yield "A frame while the grid scrolls", spread(page.evaluate(TIME_SCROLLING))
-    yield "Still captioning at the end", "Captioning" in page.locator("#progress").inner_text()
+    rate = (before - waiting(page, url)) / (time.perf_counter() - began)
+    yield "Quick captions made meanwhile", f"{rate:.1f} a second"
 
 
 if __name__ == "__main__":

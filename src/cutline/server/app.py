@@ -66,6 +66,8 @@ def create_app(
         default_response_class=Json,
         responses=reference.refusals(access, max_queued),
         lifespan=lifespan,
+        # An environment variable could otherwise have FastAPI export what clients ask for.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.include_router(api.routes(backend))
     for protocol in (openai, ollama, huggingface):

@@ -1,5 +1,6 @@
 """Typed text and other people's captions survive, and each save lands where it was meant."""
 
+import re
 import threading
 
 import pytest
@@ -97,6 +98,17 @@ def test_a_caption_saved_elsewhere_is_never_replaced_unseen(tab, serve, inbox, o
     tab.button("Use mine").click()
     tab.press("Enter")
     tab.says("Saved box.txt")
+    assert (inbox / "box.txt").read_text() == f"{TYPED}\n"
+
+
+def test_enter_in_a_second_tab_keeps_what_the_first_saved(tab, new_tab, serve, inbox):
+    client, second = tab.visit(serve(inbox), "box.png"), new_tab()
+    second.visit(client, "box.png")
+    tab.write(TYPED)
+    tab.press("Enter")
+    tab.says("Saved box.txt")
+    second.press("Enter")
+    expect(second["#message"]).not_to_have_text(re.compile("^$|Saving"))
     assert (inbox / "box.txt").read_text() == f"{TYPED}\n"
 
 

@@ -30,6 +30,7 @@ def test_a_correction_reaches_a_similar_picture_but_not_under_the_hands(tab, ser
     tab.write(CORRECTED)
     tab.press("Enter")
     expect(tab["#newer"]).to_contain_text(CORRECTED)
+    expect(tab["#message"]).to_have_text("Saved ball-1.txt.")  # no count that it cannot know
     expect(tab["#caption"]).to_have_value(before)
     tab.press("n")
     expect(tab["#caption"]).to_have_value(CORRECTED)
@@ -99,6 +100,18 @@ def test_searching_filtering_and_grouping(tab, serve, inbox):
     expect(tab["#tiles .selected .name"]).to_have_count(2)
 
 
+def test_each_list_has_its_own_count_and_a_long_name_is_shown_whole(tab, serve, inbox):
+    name = "2019-07-14 the holiday at Whitby with everybody, DSC_0042.png"
+    toy.picture("red", "ball").convert("L").save(inbox / name)
+    (inbox / "box.txt").write_text("Written by a person.")
+    tab.visit(serve(inbox), name)
+    assert tab["#name"].evaluate("element => element.scrollWidth <= element.clientWidth")
+    expect(tab.tile(name)).to_contain_text("Doubtful")
+    tab.show("done")
+    expect(tab["[aria-label=Show] :checked"]).to_have_text("Done (1)")
+    expect(tab["#tiles"]).not_to_contain_text("Doubtful")
+
+
 def test_one_correction_serves_a_burst(tab, serve, inbox, library):
     client = tab.visit(serve(inbox), "ball-1.png")
     tab.write(CORRECTED)
@@ -154,6 +167,8 @@ def test_why_is_told_in_words_and_then_in_the_scores_that_count(tab, serve, inbo
     sliders, table = tab.get_by_role("slider"), tab["#scores table"]
     assert 1 < sliders.count() <= sum(weight > 0 for weight in evidence["weights"].values())
     assert table.bounding_box()["x"] + table.bounding_box()["width"] <= 1280
+    for row in tab["#scores th[title]"].all():
+        assert len(row.get_attribute("title").split()) > 3  # a sentence, not the name again
     fitted = table.text_content()
     sliders.last.fill("100")
     expect(table).not_to_have_text(fitted)
@@ -247,7 +262,7 @@ def test_on_a_phone_a_pasted_picture_is_saved_as_text_and_forgotten(tab, serve, 
 
 
 def test_the_library_is_searched_and_paged_while_a_forget_runs(tab, serve, library, monkeypatch):
-    texts = ["Élodie at the café.", *(f"Sentence {n}." for n in range(30))]
+    texts = ["Élodie and Собака at the café.", *(f"Sentence {n}." for n in range(30))]
     library.add_records(Record(f"row-{n}", (text,)) for n, text in enumerate(texts))
     answered, forget = threading.Event(), Teacher.forget
     monkeypatch.setattr(Teacher, "forget", lambda *given: (forget(*given), answered.wait(60))[0])
@@ -259,7 +274,7 @@ def test_the_library_is_searched_and_paged_while_a_forget_runs(tab, serve, libra
     tab.button("Show more").click()
     expect(tab["#examples li"]).to_have_count(55)
     answered.set()
-    tab["#search"].fill("cafe élodie")
+    tab["#search"].fill("cafe élodie собака")
     expect(tab["#examples .caption"]).to_have_text(texts[:1])
 
 
