@@ -10,7 +10,7 @@ from cutline import Library
 from cutline.cli.serve import _open
 from cutline.errors import LibraryError
 from cutline.formats import Record, SidecarWriter, WriteOptions
-from cutline.server import teaching
+from cutline.server import learning
 from cutline.store import Store, starter
 
 CORRECTED = "A crimson juggling ball resting on a shelf."
@@ -177,7 +177,7 @@ def test_uploads_of_one_name_are_applied_to_their_own_pictures(serve, png, run, 
 
 
 def test_corrections_lead_to_a_refit(serve, inbox, library, monkeypatch):
-    monkeypatch.setattr(teaching, "_QUIET_S", 0.01)
+    monkeypatch.setattr(learning, "_QUIET_S", 0.01)
     refitted, refit = threading.Event(), library.refit
     monkeypatch.setattr(library, "refit", lambda progress: refit(progress) or refitted.set())
     client = serve(inbox)

@@ -13,17 +13,17 @@ from cutline.formats import sidecars
 from cutline.formats.sidecars import xmp
 from cutline.formats.sidecars.editing import LastingListing, SidecarEditor
 from cutline.methods import METHODS
+from cutline.server.learning import Learner
 from cutline.server.review import reasons
 from cutline.server.review.phrases import doubtful_phrases
-from cutline.server.teaching import Teacher
 from cutline.text.stopwords import word_set
 
 CAPTION = "A crimson juggling ball."
 
 
 def test_a_save_does_not_wait_for_the_library_and_is_done_once(serve, inbox, library, monkeypatch):
-    go, teach = threading.Event(), Teacher.teach
-    monkeypatch.setattr(Teacher, "teach", lambda *given: go.wait(60) and teach(*given))
+    go, learn = threading.Event(), Learner.learn
+    monkeypatch.setattr(Learner, "learn", lambda *given: go.wait(60) and learn(*given))
     client = serve(inbox)
     box = client.settled()["box.png"]
     for _ in range(2):

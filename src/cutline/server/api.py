@@ -1,4 +1,4 @@
-"""Cutline's own endpoints: caption a picture; teach and browse the library."""
+"""Cutline's own endpoints: caption a picture; add to and browse the library."""
 
 from typing import Annotated, Any
 
@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from cutline.methods import Caption
 from cutline.server.backend import Backend, Models
+from cutline.server.learning import REVIEWED, checked, upload_key
 from cutline.server.refusals import Refusal
-from cutline.server.teaching import REVIEWED, checked, upload_key
 from cutline.server.uploads import RAW_BODY, decoded, picture_in
 from cutline.store import Example
 
@@ -36,7 +36,7 @@ class ExampleReply(BaseModel):
     name: str
     captions: list[str]
     has_picture: bool
-    reviewed: bool = Field(description="Whether it was taught through the server.")
+    reviewed: bool = Field(description="Whether it was learnt through the server.")
 
 
 def caption_fields(caption: Caption) -> dict[str, Any]:
@@ -104,8 +104,8 @@ def routes(backend: Backend) -> APIRouter:
         """
         image = decoded(new.image)
         key = upload_key(image, new.name)
-        taught = backend.run(Models.teach, key, image, [checked(new.caption)])
-        return example_reply(taught.example)
+        learnt = backend.run(Models.learn, key, image, [checked(new.caption)])
+        return example_reply(learnt.example)
 
     @router.get("/api/examples/{id}/thumbnail", response_class=Response)
     def example_thumbnail(id: Id) -> Response:

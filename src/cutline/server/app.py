@@ -21,7 +21,7 @@ from cutline.server.guard import Access, Guard, HeaderDeadline
 from cutline.server.process import ProcessEnded
 from cutline.server.protocols import huggingface, ollama, openai
 from cutline.server.refusals import Json, Refusal, refuse
-from cutline.server.review import Review, export, routes
+from cutline.server.review import Review, export, routes, scripts
 from cutline.server.review.collection import Collection
 
 _PAGE = Path(__file__).parent / "page"
@@ -72,8 +72,8 @@ def create_app(
     app.include_router(api.routes(backend))
     for protocol in (openai, ollama, huggingface):
         app.include_router(protocol.routes(backend))
-    app.include_router(routes.routes(review))
-    app.include_router(export.routes(review))
+    for part in (routes, scripts, export):
+        app.include_router(part.routes(review))
     reference.describe_token(app)
     assets = {f.relative_to(_PAGE).as_posix(): f for f in _PAGE.rglob("*") if f.suffix in _MEDIA}
 

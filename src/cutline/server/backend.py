@@ -13,9 +13,9 @@ from cutline.captioner import Captioner
 from cutline.library import Forgotten, Library
 from cutline.methods import Caption, Settings
 from cutline.server.engine import Engine
+from cutline.server.learning import Added, Learner
 from cutline.server.process import THREADS, Process, ProcessEnded
 from cutline.server.refusals import Refusal
-from cutline.server.teaching import Taught, Teacher
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -31,23 +31,23 @@ class Models:
         if method := _PREVIEWS.get(captioner.method.name):
             settings = replace(captioner.settings, detailed=False, weights=None, read_text="never")
             self.preview = Engine(Captioner(self.library, method, settings))
-        self._teacher = Teacher(self.library)
+        self._learner = Learner(self.library)
 
     @classmethod
     def load(cls, library: Path, device: str, method: str, settings: Settings) -> Self:
         return cls(Captioner(Library.open(library, device=device), method, settings))
 
-    def teach(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Taught:
-        return self._teacher.teach(key, image, captions)
+    def learn(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Added:
+        return self._learner.learn(key, image, captions)
 
-    def take_back(self, taught: Taught) -> None:
-        self._teacher.take_back(taught)
+    def take_back(self, learnt: Added) -> None:
+        self._learner.take_back(learnt)
 
     def forget(self, example: int) -> Forgotten:
-        return self._teacher.forget(example)
+        return self._learner.forget(example)
 
     def close(self) -> None:
-        for part in (self._teacher, self.engine, self.preview):
+        for part in (self._learner, self.engine, self.preview):
             part.close()
 
 
@@ -87,14 +87,14 @@ class Backend:
             self.close()
             raise
 
-    def run(self, job: Callable[Concatenate[Models, P], T], *args: P.args, **_: P.kwargs) -> T:
-        return self._submit(job, *args).result()
+    def run(self, job: Callable[Concatenate[Models, P], T], *args: P.args, **named: P.kwargs) -> T:
+        return self._submit(partial(job, **named), *args).result()
 
     async def call(
-        self, job: Callable[Concatenate[Models, P], T], *args: P.args, **_: P.kwargs
+        self, job: Callable[Concatenate[Models, P], T], *args: P.args, **named: P.kwargs
     ) -> T:
         """`run` for the event loop. Waiting holds none of the threads that saves need."""
-        return await asyncio.wrap_future(self._submit(job, *args))
+        return await asyncio.wrap_future(self._submit(partial(job, **named), *args))
 
     async def caption(self, images: Sequence[bytes]) -> list[Caption]:
         """All are queued, or none and the answer is 429."""

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from cutline.formats import Record, Report, read_examples, sidecars
 from cutline.formats.records import ReadOptions
 from cutline.formats.sidecars import xmp
-from cutline.server.teaching import Teacher
+from cutline.server.learning import Learner
 
 CORRECTED = "A crimson juggling ball resting on a shelf."
 SEND = """([kind, files, text]) => {
@@ -104,9 +104,12 @@ def test_each_list_has_its_own_count_and_a_long_name_is_shown_whole(tab, serve, 
     name = "2019-07-14 the holiday at Whitby with everybody, DSC_0042.png"
     toy.picture("red", "ball").convert("L").save(inbox / name)
     (inbox / "box.txt").write_text("Written by a person.")
-    tab.visit(serve(inbox), name)
+    tab.visit(serve(inbox))
+    expect(tab["#name"]).to_have_text(name)
     assert tab["#name"].evaluate("element => element.scrollWidth <= element.clientWidth")
-    expect(tab.tile(name)).to_contain_text("Doubtful")
+    expect(tab.tile("DSC_0042.png")).to_contain_text("Doubtful")
+    listed = tab.tile("DSC_0042.png").locator(".name")
+    assert listed.evaluate("element => element.scrollHeight <= element.clientHeight + 1")
     tab.show("done")
     expect(tab["[aria-label=Show] :checked"]).to_have_text("Done (1)")
     expect(tab["#tiles"]).not_to_contain_text("Doubtful")
@@ -264,8 +267,8 @@ def test_on_a_phone_a_pasted_picture_is_saved_as_text_and_forgotten(tab, serve, 
 def test_the_library_is_searched_and_paged_while_a_forget_runs(tab, serve, library, monkeypatch):
     texts = ["Élodie and Собака at the café.", *(f"Sentence {n}." for n in range(30))]
     library.add_records(Record(f"row-{n}", (text,)) for n, text in enumerate(texts))
-    answered, forget = threading.Event(), Teacher.forget
-    monkeypatch.setattr(Teacher, "forget", lambda *given: (forget(*given), answered.wait(60))[0])
+    answered, forget = threading.Event(), Learner.forget
+    monkeypatch.setattr(Learner, "forget", lambda *given: (forget(*given), answered.wait(60))[0])
     tab.goto(f"{serve().url}/#library")
     tab.button("Forget row-30").click()
     tab["dialog .danger"].click()

@@ -87,7 +87,7 @@ class BulkDialog extends Component {
       <p id="bulk-count" role="status"><b>${number(changes.length)} of ${counted(this.rows.length, "picture")} will change.</b>${" "}
         ${remark?.(changes.map(([row]) => row))}
         ${skipped.filter(([count]) => count).map(([count, why]) => `Left alone: ${number(count)} ${why}. `)}</p>
-      ${inputs.find && changes.slice(0, EXAMPLES).map(([row, { caption }]) => html`<p class="hint"><del>${row.caption}</del><br /><ins>${caption}</ins></p>`)}
+      ${inputs.find && [...new Map(changes.map((pair) => [pair[0].caption, pair])).values()].slice(0, EXAMPLES).map(([row, { caption }]) => html`<p class="hint"><del>${row.caption}</del><br /><ins>${caption}</ins></p>`)}
       <p class="hint">${about}</p>
       <div class="buttons">
         <button class="primary" disabled=${!changes.length}>${action.inputs ? "Change" : "Accept"} ${counted(changes.length, "picture")}</button>

@@ -10,7 +10,7 @@ import { Viewer } from "./viewer.js";
 import { Why } from "./why.js";
 import * as work from "./work.js";
 
-const [ALTERNATIVES, BURST_SHOWN] = [3, 12];
+const [ALTERNATIVES, BURST_SHOWN, WORD_LINES] = [3, 12, 8];
 let detail = null; // the evidence for what is shown, once it has come
 let [wanted, timer] = [null, 0];
 const leftOut = new Set(); // near-duplicates that are not to get the caption
@@ -141,7 +141,7 @@ function Words({ row, fields }) {
   return html`<section aria-labelledby="words-title">
     <div class="meta"><h3 id="words-title">Words in the picture</h3>
       ${fields.words && html`<button class="link" aria-label="Copy the words" onclick=${() => copy(fields.words)}>Copy</button>`}</div>
-    <textarea key=${row.id} id="words" aria-labelledby="words-title" dir="auto" rows=${row.words ? 3 : 1} maxlength="20000" placeholder="None read" value=${fields.words} oninput=${oninput} />
+    <textarea key=${row.id} id="words" aria-labelledby="words-title" dir="auto" rows=${Math.min(row.words.split("\n").length, WORD_LINES)} maxlength="20000" placeholder="None read" value=${fields.words} oninput=${oninput} />
     ${fields.words && !row.words_written && html`<${SaveToo} row=${row} name="saveWords" isOn=${fields.saveWords} what="words" />`}
   </section>`;
 }

@@ -11,7 +11,7 @@ import * as work from "./work.js";
 const MOVES = [["j arrowright", "J or →", "Next picture", () => editor.step(1)], ["k arrowleft", "K or ←", "Previous picture", () => editor.step(-1)]];
 const ONE = [
   ["enter", "Enter", "Save and go on; Shift+Enter is a new line", () => work.save()],
-  ["e", "E", "Edit the caption", editor.startTyping],
+  ["e", "E", "Edit the caption; Tab leaves the box and keeps the edit", editor.startTyping],
   ["escape", "Esc", "Discard the edit", work.discard],
   ["1 2 3", "1 to 3", "Take an alternative", (key) => editor.takeAlternative(key - 1)],
   ["d", "D", "Drop the least sure phrase", editor.dropPhrase],

@@ -2,7 +2,7 @@
 import { render } from "./vendor/preact.js";
 import { choose } from "./adding.js";
 import { SignIn } from "./api.js";
-import { Desk } from "./desk.js";
+import { Review } from "./review.js";
 import * as edits from "./edits.js";
 import { offerExport } from "./export.js";
 import { showShortcuts } from "./keys.js";
@@ -65,7 +65,7 @@ function Status() {
 }
 
 const Page = () => html`<${Header} />
-  <main id="stage" tabindex="-1">${state.section === "library" ? html`<${Library} />` : html`<${Desk} />`}</main>
+  <main id="stage" tabindex="-1">${state.section === "library" ? html`<${Library} />` : html`<${Review} />`}</main>
   <footer>
     <${Problems} /><${Status} />
     <p class="unseen" role="status">${list.open && `${pictures.seen(list.open).name}. ${pictures.seen(list.open).caption ?? ""}`}</p>

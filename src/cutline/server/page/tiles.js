@@ -41,6 +41,12 @@ export function showGrid(isGrid, id = list.open ?? list.order[0]) {
   focusStage();
 }
 
+/** The names of a series differ at their ends, so it is the middle that goes. */
+function shortName(path) {
+  const letters = [...path.slice(path.lastIndexOf("/") + 1)];
+  return (letters.length > 28 ? [...letters.slice(0, 11), "…", ...letters.slice(-13)] : letters).join("");
+}
+
 function tile(id, place) {
   const row = seen(id);
   const caption = work.shown(id).caption || (row.error && sentence(row.error));
@@ -51,7 +57,7 @@ function tile(id, place) {
       ${thumbnail(row)}
       <span class="about">
         <span class="clamp caption" dir="auto">${caption || html`<span class="skeleton" />`}</span>
-        <span class="under"><${Badge} id=${id} /><span class="hint clamp name">${row.name.slice(row.name.lastIndexOf("/") + 1)}</span></span>
+        <span class="under"><${Badge} id=${id} /><span class="hint clamp name">${shortName(row.name)}</span></span>
       </span>
     </button>
     ${state.isGrid && html`<label class="pick"><input type="checkbox" aria-label="Select ${row.name}" checked=${list.selected.has(id)} onclick=${(event) => toggle(id, event.shiftKey)} /></label>`}

@@ -9,6 +9,7 @@ const [SEEN, SIMILAR, CANDIDATES] = [6, 3, 5];
 
 export function Why({ detail, caption }) {
   const { evidence, examples, proposal, reasons } = detail;
+  const [best] = evidence.candidates; // before any text was quoted, or a style applied
   const seen = Object.entries(evidence.concepts).slice(0, SEEN);
   const [sure, unsure] = [true, false].map((isSure) => seen.filter(([, chance]) => chance >= 0.5 === isSure).map(([word]) => word));
   return html`<section id="why" aria-labelledby="why-title">
@@ -25,6 +26,7 @@ export function Why({ detail, caption }) {
         ${exampleThumbnail(examples[key])}
         <div><p class="clamp" dir="auto" title=${captions[0]}>${captions[0]}</p><p class="hint">${examples[key]?.name}</p></div>
       </li>`)}</ol>`}
+    ${best && best.text !== proposal.caption && html`<h4>It was built on</h4><p><q dir="auto">${best.text}</q></p>`}
     ${reasons.runner_up
       ? html`<h4>The runner-up</h4><p><q dir="auto">${reasons.runner_up.text}</q> ${reasons.runner_up.why}</p>`
       : html`<p>No other caption competed.</p>`}

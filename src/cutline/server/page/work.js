@@ -138,7 +138,7 @@ export function saveMany(changes, label) {
   const saveId = newId();
   remember({ label, saveId });
   enqueue({ saveId, changes, isBulk: true });
-  draw();
+  say(`Saving ${counted(changes.length, "picture")}…`);
 }
 
 export function undo() {

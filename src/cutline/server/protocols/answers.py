@@ -23,7 +23,7 @@ _DECLINES_JSON = re.compile(r"(\b(no|not|never|without)|n['’]t)( \w+){0,2} jso
 
 
 @dataclass(frozen=True)
-class Said:
+class Answer:
     text: str
     keywords: tuple[str, ...]
     confidence: float
@@ -44,7 +44,7 @@ async def answer(backend: Backend, images: Sequence[str], schema: Any = None) ->
         return text
     keywords = tuple(dict.fromkeys(word for caption in captions for word in caption.keywords))
     confidence = round(min(float(caption.confidence) for caption in captions), 4)
-    return json.dumps(filled(schema, Said(text, keywords, confidence)), ensure_ascii=False)
+    return json.dumps(filled(schema, Answer(text, keywords, confidence)), ensure_ascii=False)
 
 
 def schema_in(prompt: str) -> Any:
@@ -52,11 +52,11 @@ def schema_in(prompt: str) -> Any:
     return ANY_JSON if _ASKS_JSON.search(prompt) and not _DECLINES_JSON.search(prompt) else None
 
 
-def filled(root: Any, said: Said) -> Any:
+def filled(root: Any, said: Answer) -> Any:
     """Properties are known by their names. Others stay empty; none is made up."""
     steps = count()
 
-    def fill(schema: Any, name: str, said: Said) -> Any:
+    def fill(schema: Any, name: str, said: Answer) -> Any:
         if next(steps) > _MAX_SCHEMA_STEPS:
             raise Refusal(400, "the JSON schema is too large, or refers to itself")
         if "$ref" in schema:
@@ -81,7 +81,7 @@ def filled(root: Any, said: Said) -> Any:
             return said.confidence
         return None if kind == "null" else ...  # the ellipsis stands for "not known"
 
-    def fill_object(schema: Any, said: Said) -> dict[str, Any]:
+    def fill_object(schema: Any, said: Answer) -> dict[str, Any]:
         properties = schema.get("properties", {})
         values = {name: fill(inner, name, said) for name, inner in properties.items()}
         for name in schema.get("required", ()):
@@ -99,7 +99,7 @@ def filled(root: Any, said: Said) -> Any:
         raise Refusal(400, "the JSON schema is not one that Cutline can read") from None
 
 
-def _string(name: str, said: Said) -> str:
+def _string(name: str, said: Answer) -> str:
     if said.keyword:
         return said.keyword if _KEYWORD.search(name) else ""
     if _CAPTION.search(name):

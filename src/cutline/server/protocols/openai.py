@@ -94,17 +94,17 @@ def _schema(form: Format | None, prompt: str) -> Any:
 
 def routes(backend: Backend) -> APIRouter:
     router = APIRouter(prefix="/v1", tags=["OpenAI"])
-    card = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": "cutline"}
+    about = {"id": MODEL, "object": "model", "created": int(time.time()), "owned_by": "cutline"}
 
     @router.get("/models")
     async def models() -> dict[str, Any]:
         """One model, `cutline`. A request that names another gets the same captions."""
-        return {"object": "list", "data": [card]}
+        return {"object": "list", "data": [about]}
 
     @router.get("/models/{name:path}")
     async def model(name: str) -> dict[str, Any]:
         """The one model, under any name."""
-        return card | {"id": name}
+        return about | {"id": name}
 
     @router.post("/chat/completions")
     async def chat_completion(request: ChatCompletionRequest) -> Response:

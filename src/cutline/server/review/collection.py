@@ -17,11 +17,11 @@ from cutline.formats.files import one_line
 from cutline.formats.images import IMAGE_SUFFIXES
 from cutline.formats.sidecars.editing import Fields
 from cutline.server.backend import Backend, Models
+from cutline.server.learning import log, upload_key
 from cutline.server.process import ProcessEnded
 from cutline.server.refusals import Refusal
 from cutline.server.review.folder import Folder, OnDisk
 from cutline.server.review.items import Item
-from cutline.server.teaching import log, upload_key
 
 MAX_DROPPED = 2_000
 MAX_DROPPED_BYTES = 4 * 1024**3
@@ -43,7 +43,7 @@ class Collection:
         self._changes: dict[str, tuple[int, Item]] = {}  # each picture's last, oldest first
         self._count = 0
         self._lock = threading.RLock()
-        self.disk = Folder(self.folder or Path(os.devnull), write)
+        self.disk = Folder(self.folder or Path(os.devnull), write)  # which holds nothing
         self._scanner, self._scans = ThreadPoolExecutor(1), list[Future[None]]()
         self._is_stopping = False
         self.listed = threading.Event()  # once the folder's pictures are known by name

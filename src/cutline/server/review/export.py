@@ -11,8 +11,8 @@ from fastapi import APIRouter, Query, Response
 from cutline.formats import provenance
 from cutline.formats.sets.tables import as_cell
 from cutline.formats.sidecars.editing import Fields
+from cutline.server.learning import REVIEWED, UPLOADED
 from cutline.server.review import Review
-from cutline.server.teaching import REVIEWED, UPLOADED
 from cutline.store.examples import short_name
 
 _HEADER = ("image", "caption", provenance.PICTURE_COLUMN, provenance.COLUMN, "keywords", "words")

@@ -150,6 +150,11 @@ class Item:
     def is_unlearnt(self) -> bool:
         return self._is_marked(self.marks.unlearnt)
 
+    def place(self) -> tuple[int, float]:
+        """In the queue."""
+        sure = self.proposal.confidence if self.proposal and not self.is_done else 0
+        return STATES.index(self.state), sure
+
     def keywords(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """Those to show, and those of them that are Cutline's."""
         held, proposal = self.fields or Fields(), self.proposal

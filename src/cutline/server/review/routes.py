@@ -2,8 +2,6 @@
 
 import asyncio
 import heapq
-import secrets
-from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -18,12 +16,10 @@ from cutline.errors import CutlineError
 from cutline.formats import load_image
 from cutline.formats.files import cause, one_line
 from cutline.formats.images import IMAGE_SUFFIXES
-from cutline.methods import Caption
-from cutline.methods.polish import says
 from cutline.server.api import caption_fields, example_reply
-from cutline.server.refusals import Json, Refusal
+from cutline.server.refusals import Json
 from cutline.server.review import Review
-from cutline.server.review.items import STATES, Item
+from cutline.server.review.items import Item
 from cutline.server.review.reasons import reasons
 from cutline.server.review.saves import Change
 from cutline.server.uploads import RAW_BODY, picture_in
@@ -31,10 +27,6 @@ from cutline.server.uploads import RAW_BODY, picture_in
 _ROWS, _HEAD = 2_000, 100  # in one reply, so that the first come soon
 _FOUND = 200
 _SMALL_PX, _LARGE_PX, _FULL_PX = 400, 1600, 8192
-
-
-class Approved(BaseModel):
-    caption: str
 
 
 class Save(BaseModel):
@@ -49,48 +41,9 @@ class Weights(BaseModel):
 
 def routes(review: Review) -> APIRouter:
     router = APIRouter(prefix="/api/pictures", tags=["Review"])
-    collection, drafter, saves = review.collection, review.drafter, review.saves
+    collection, scheduler, saves = review.collection, review.scheduler, review.saves
     decoders = asyncio.Semaphore(2)  # a large picture takes hundreds of megabytes
     small_jpeg = lru_cache(1024)(lambda path, _stamp: _jpeg(path, _SMALL_PX))
-
-    last_given: dict[str, str | None] = {}  # versions, for callers that send none with a save
-
-    def given(item: Item) -> dict[str, Any]:
-        last_given[item.id] = item.version
-        return item.to_dict()
-
-    def is_working() -> bool:
-        return collection.is_scanning or saves.is_learning or drafter.is_working
-
-    def caption_of(item: Item) -> Caption:
-        if not (item.proposal or item.file_error):
-            drafter.draft_now([item])
-        if item.file_error or not item.proposal:
-            raise Refusal(409 if item.file_error else 400, item.to_dict()["error"])
-        return item.proposal.caption
-
-    def recaptioned(item: Item, change: Callable[[], object]) -> list[str]:
-        before = {near: near.to_dict()["caption"] for near in drafter.near(item)}
-        change()
-        drafter.draft_now(list(before))
-        return [o.id for o in before if o is not item and o.to_dict()["caption"] != before[o]]
-
-    @router.get("")
-    def pictures(
-        saved: bool = False, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
-    ) -> dict[str, Any]:
-        """The pictures to review, doubtful ones first; or those that are done."""
-        was_working, items = is_working(), collection.items()
-        counts = Counter(item.state for item in items)
-        head = heapq.nsmallest(limit, (i for i in items if i.is_done == saved), key=_place)
-        rows = list(map(given, head))
-        drafter.prefer(head)
-        return {
-            "pictures": rows,
-            "counts": {state: counts[state] for state in STATES},
-            "working": was_working or is_working(),
-            "folder": collection.folder and str(collection.folder),
-        }
 
     @router.post("", status_code=202, openapi_extra=RAW_BODY)
     async def add_picture(
@@ -106,12 +59,12 @@ def routes(review: Review) -> APIRouter:
         wanted: Annotated[str, Query(description="Ids to caption first, between commas.")] = "",
     ) -> Response:
         """The pictures that changed since the last call: at first, and after a restart, all."""
-        drafter.prefer([*filter(None, map(collection.get, wanted.split(",")))])
+        scheduler.prefer([*filter(None, map(collection.get, wanted.split(",")))])
         saves.follow_library(list(collection.dropped.values()))
-        is_new, working, scanning = run != collection.run, is_working(), collection.is_scanning
+        is_new, working, scanning = run != collection.run, review.is_working, collection.is_scanning
         items, last, more = collection.changes(0 if is_new else since, _ROWS)
         if is_new and more:  # the head of the queue may have changed last, but is wanted first
-            items += heapq.nsmallest(_HEAD, collection.items(), key=_place)
+            items += heapq.nsmallest(_HEAD, collection.items(), key=Item.place)
         folder = collection.folder and str(collection.folder)
         server = {"folder": folder, "write": collection.write, "suffixes": sorted(IMAGE_SUFFIXES)}
         return Json(
@@ -128,7 +81,7 @@ def routes(review: Review) -> APIRouter:
     @router.get("/search")
     def search(text: Annotated[str, Query(min_length=1, max_length=500)]) -> dict[str, Any]:
         """The ids of the 200 pictures that best show this, and how many could be searched."""
-        found = drafter.search(one_line(text))
+        found = scheduler.search(one_line(text))
         return {"ids": [item.id for item in found[:_FOUND]], "searched": len(found)}
 
     @router.put("/saves/{save_id}")
@@ -152,10 +105,10 @@ def routes(review: Review) -> APIRouter:
     @router.get("/{id}")
     def picture(id: str) -> dict[str, Any]:
         """A picture as its files are now, with its proposed caption and the evidence."""
-        caption = caption_of(item := collection.read(collection[id]))
+        caption = scheduler.caption_of(item := collection.read(collection[id]))
         evidence, store = caption.evidence, review.library.store
         keys = [near.key for near in evidence.neighbours] if evidence.library == "own" else []
-        return given(item) | {
+        return review.row_of(item) | {
             "saved": item.fields.caption.split("\n")
             if item.fields and item.fields.by_person
             else [],
@@ -185,30 +138,7 @@ def routes(review: Review) -> APIRouter:
     @router.post("/{id}/rerank")
     def rerank(id: str, asked: Weights) -> dict[str, Any]:
         """The same candidates under other weights. Nothing is saved."""
-        return caption_of(collection[id]).evidence.reranked(asked.weights).to_dict()
-
-    @router.put("/{id}/caption")
-    def save(id: str, approved: Approved) -> dict[str, Any]:
-        """Write the sidecar and teach the library. `changed` lists similar pictures recaptioned."""
-        item, text, save_id = collection[id], one_line(approved.caption), secrets.token_hex()
-        item = item if item.fields else collection.read(item)
-        version = last_given.get(id) or item.version
-        held = item.fields.caption.split("\n") if item.fields else []
-        captions = [text, *held] if text in held else [text]  # choosing one of several loses none
-        change = Change(id=id, version=version, caption="\n".join(captions))
-        if collection.write == "xmp":  # unseen here, so only those that the caption bears out
-            is_ours = caption_of(item).text == text
-            keywords, drafted = item.keywords()
-            change.keywords = [w for w in keywords if is_ours or w not in drafted or says(text, w)]
-        changed = recaptioned(item, lambda: saves.save(save_id, change, wait=True))
-        return given(item) | {"sidecars": saves.steps(save_id)[0].files, "changed": changed}
-
-    @router.post("/{id}/undo")
-    def undo(id: str) -> dict[str, Any]:
-        """Put back the sidecar and the example as they were before this picture's last save."""
-        saves.undo(saves.last_of(item := collection[id]), id)
-        changed = recaptioned(item, saves.flush)
-        return given(item) | {"changed": changed}
+        return scheduler.caption_of(collection[id]).evidence.reranked(asked.weights).to_dict()
 
     return router
 
@@ -229,8 +159,3 @@ def _jpeg(path: Path, side_px: int) -> bytes:
     image = load_image(path, side_px * 2 // 3)
     image.thumbnail((side_px, side_px))
     return pixels.to_jpeg(image)
-
-
-def _place(item: Item) -> tuple[int, float]:
-    sure = item.proposal.confidence if item.proposal and not item.is_done else 0
-    return STATES.index(item.state), sure

@@ -1,4 +1,4 @@
-"""Write what a person decided, teach it to the library, and take it back."""
+"""Write what a person decided, have the library learn it, and take it back."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -14,11 +14,11 @@ from cutline.formats.files import MAX_CAPTION_CHARS, cause, lines, one_line
 from cutline.formats.provenance import fingerprint
 from cutline.formats.sidecars.editing import Fields
 from cutline.server.backend import Backend, Models
+from cutline.server.learning import Added, check_writable, checked, log
 from cutline.server.refusals import Refusal
 from cutline.server.review.collection import Collection
-from cutline.server.review.drafting import Drafter
 from cutline.server.review.items import Item, Marks, list_fingerprint
-from cutline.server.teaching import Taught, check_writable, checked, log
+from cutline.server.review.scheduler import Scheduler
 
 T = TypeVar("T")
 _UNDO_SAVES = 200
@@ -49,7 +49,7 @@ class Step:
     fields: Fields
     marks: Marks
     sidecars: Saved | None = None
-    taught: Future[Taught] | None = None
+    learnt: Future[Added] | None = None
 
     @property
     def files(self) -> list[str]:
@@ -59,11 +59,11 @@ class Step:
 class Saves:
     """A sidecar is on the disk when `save` returns. The library follows, in the same order."""
 
-    def __init__(self, collection: Collection, backend: Backend, drafter: Drafter) -> None:
-        self._collection, self._backend, self._drafter = collection, backend, drafter
+    def __init__(self, collection: Collection, backend: Backend, scheduler: Scheduler) -> None:
+        self._collection, self._backend, self._scheduler = collection, backend, scheduler
         self._saves: dict[str, dict[str, Step]] = {}  # by the save's id and the picture's
-        self._learner = ThreadPoolExecutor(1)
-        self._last_job: Future[Any] = self._learner.submit(lambda: None)
+        self._learning = ThreadPoolExecutor(1)
+        self._last_job: Future[Any] = self._learning.submit(lambda: None)
         self._submitting = threading.Lock()
         self.problem: str | None = None  # why the library did not follow
 
@@ -87,7 +87,7 @@ class Saves:
             if len(self._saves) > _UNDO_SAVES:
                 del self._saves[next(iter(self._saves))]
         # A dropped picture has no sidecar, so its caption is safe only once it is learnt.
-        if step.taught and (wait or item.is_dropped) and (error := step.taught.exception()):
+        if step.learnt and (wait or item.is_dropped) and (error := step.learnt.exception()):
             self.undo(save_id, item.id)
             raise error
         return step
@@ -114,8 +114,8 @@ class Saves:
                 step.sidecars.undo()
             del self._saves[save_id][id]
             item = self._settle(step.item, step.fields, step.marks)
-            if taught := step.taught:
-                self._later(item, lambda: self._take_back(taught))
+            if learnt := step.learnt:
+                self._later(item, lambda: self._take_back(learnt))
         return item
 
     def flush(self) -> None:
@@ -126,7 +126,7 @@ class Saves:
         """Learn what was saved but not learnt when a server stopped, or when learning failed."""
         for item in items:
             if item.is_unlearnt and item.fields:
-                self._teach(item, item.fields.caption)
+                self._learn(item, item.fields.caption)
 
     def follow_library(self, dropped: list[Item]) -> None:
         """A dropped picture is saved for as long as the library has its example."""
@@ -146,7 +146,7 @@ class Saves:
                     self._settle(item, held, item.marks)
 
     def close(self) -> None:
-        self._learner.shutdown()
+        self._learning.shutdown()
 
     def _write(self, item: Item, held: Fields, change: Change) -> Step:
         if change.how == "accepted" and held.by_person:
@@ -181,7 +181,7 @@ class Saves:
             )
         self._settle(item, now, marks)
         if caption and marks.unlearnt:
-            step.taught = self._teach(item, caption)
+            step.learnt = self._learn(item, caption)
         return step
 
     def _has_one_caption(self, item: Item) -> bool:
@@ -207,24 +207,24 @@ class Saves:
         self._collection.changed(item)
         return item
 
-    def _teach(self, item: Item, caption: str) -> Future[Taught]:
+    def _learn(self, item: Item, caption: str) -> Future[Added]:
         captions = [one_line(caption)] if self._has_one_caption(item) else caption.split("\n")
 
-        def teach() -> Taught:
+        def learn() -> Added:
             path = self._collection.checked_path(item)
-            taught = self._backend.run(Models.teach, item.key, path, captions)
+            learnt = self._backend.run(Models.learn, item.key, path, captions)
             with self._collection.files:
                 if item.marks.unlearnt == fingerprint(caption):
                     item.marks = replace(item.marks, unlearnt="")
                     if not item.is_dropped:
                         item.marks.write(item.id)
-            return taught
+            return learnt
 
-        return self._later(item, teach)
+        return self._later(item, learn)
 
-    def _take_back(self, taught: Future[Taught]) -> None:
-        if not taught.exception():
-            self._backend.run(Models.take_back, taught.result())
+    def _take_back(self, learnt: Future[Added]) -> None:
+        if not learnt.exception():
+            self._backend.run(Models.take_back, learnt.result())
 
     def _later(self, item: Item, job: Callable[[], T]) -> Future[T]:
         def run() -> T:
@@ -235,11 +235,11 @@ class Saves:
                 log.warning("%s", self.problem, exc_info=not isinstance(error, CutlineError))
                 raise
             self.problem = None
-            self._drafter.corrected(item)
+            self._scheduler.corrected(item)
             return done
 
         with self._submitting:
-            self._last_job = future = self._learner.submit(run)
+            self._last_job = future = self._learning.submit(run)
         return future
 
 

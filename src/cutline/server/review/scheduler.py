@@ -12,13 +12,14 @@ import numpy as np
 from cutline.encoders import Picture, TextEncoder, pixels, unit
 from cutline.errors import CutlineError, LibraryError
 from cutline.formats.files import cause
+from cutline.methods import Caption
 from cutline.server.backend import Backend, Models
+from cutline.server.learning import log
 from cutline.server.process import ProcessEnded, portable
 from cutline.server.refusals import Refusal
 from cutline.server.review.collection import Collection
 from cutline.server.review.items import Encoded, Item, Proposal
 from cutline.server.review.similarity import VectorIndex
-from cutline.server.teaching import log
 
 _NEAREST = 16  # unreviewed pictures that are captioned again after a correction
 _FIRST_BATCH, _FINAL_BATCH = 16, 2  # small, as what comes into view waits for the one in hand
@@ -33,7 +34,7 @@ class _Asked(NamedTuple):
 _Outcome = tuple[Encoded, Proposal] | Exception
 
 
-class Drafter:
+class Scheduler:
     """A proposal is redone after a correction only if it is in view or near that picture."""
 
     def __init__(self, backend: Backend, collection: Collection) -> None:
@@ -75,6 +76,14 @@ class Drafter:
     def draft_now(self, items: Sequence[Item]) -> None:
         """By the server's method, from the library as it stands."""
         self._draft(items, is_final=True)
+
+    def caption_of(self, item: Item) -> Caption:
+        """With its evidence. It is made now if there is none yet."""
+        if not (item.proposal or item.file_error):
+            self.draft_now([item])
+        if item.file_error or not item.proposal:
+            raise Refusal(409 if item.file_error else 400, item.to_dict()["error"])
+        return item.proposal.caption
 
     def close(self) -> None:
         for worker in self._workers:

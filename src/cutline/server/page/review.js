@@ -87,11 +87,11 @@ const Welcome = () => html`<section class="blank">
   </div>
 </section>`;
 
-export function Desk() {
+export function Review() {
   if (!rows.size) return server.scanning ? html`<section class="blank"><span class="spinner" /><p>Looking for pictures…</p></section>` : html`<${Welcome} />`;
   return html`<${Filters} />
     ${state.isGrid && html`<${BulkBar} />`}
-    <div id="desk">
+    <div id="review-body">
       ${list.order.length > 0 && html`<${Tiles} key=${state.isGrid} />`}
       ${state.isGrid && list.order.length ? null : list.open ? html`<${Editor} />` : html`<${Rest} />`}
     </div>`;

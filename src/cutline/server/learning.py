@@ -1,4 +1,4 @@
-"""Teach the library one picture at a time, take that back, and refit in the background."""
+"""Add one picture at a time to the library, take that back, and refit in the background."""
 
 import hashlib
 import logging
@@ -15,7 +15,7 @@ from cutline.server.refusals import Refusal
 from cutline.store import Example
 from cutline.store.examples import short_name
 
-REVIEWED = "review"  # the source of every example taught here
+REVIEWED = "review"  # the source of every example learnt here
 UPLOADED = "upload/"  # starts the key of a picture that has no path
 _QUIET_S = 5.0  # a refit waits for a pause in the corrections
 
@@ -39,20 +39,22 @@ def check_writable(library: Library) -> None:
 
 
 @dataclass(frozen=True)
-class Taught:
+class Added:
+    """An example, and the one whose place it took."""
+
     example: Example
     replaced: Example | None
 
 
-class Teacher:
+class Learner:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._lock = threading.Lock()
-        self._taught, self._closed = threading.Event(), threading.Event()
+        self._changed, self._closed = threading.Event(), threading.Event()
         self._refitter = threading.Thread(target=self._refit_when_due, daemon=True)
         self._refitter.start()
 
-    def teach(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Taught:
+    def learn(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Added:
         """Committed to the disk when it returns."""
         check_writable(self.library)
         store = self.library.store
@@ -65,26 +67,26 @@ class Teacher:
                 raise ImageError(failures[0][1])
             now = store.by_keys([key, *(e.key for e in earlier)])
             replaced = next((e for e in earlier if e.key == key or e.key not in now), None)
-            taught = now[key]
-            if replaced and (taught.source, taught.group) != (REVIEWED, replaced.group):
-                small = store.thumbnail(taught.id)
-                taught = replace(taught, source=REVIEWED, group=replaced.group, thumbnail=small)
-                self.library.restore(taught, key)
-        self._taught.set()
-        return Taught(taught, replaced)
+            learnt = now[key]
+            if replaced and (learnt.source, learnt.group) != (REVIEWED, replaced.group):
+                small = store.thumbnail(learnt.id)
+                learnt = replace(learnt, source=REVIEWED, group=replaced.group, thumbnail=small)
+                self.library.restore(learnt, key)
+        self._changed.set()
+        return Added(learnt, replaced)
 
-    def take_back(self, taught: Taught) -> None:
+    def take_back(self, learnt: Added) -> None:
         """Leaves alone an example that was forgotten or learnt anew since."""
-        key = taught.example.key
+        key = learnt.example.key
         with self._lock:
             current = self.library.store.by_keys([key]).get(key)
-            if not (current and current.captions == taught.example.captions):
+            if not (current and current.captions == learnt.example.captions):
                 return
-            if taught.replaced:
-                self.library.restore(taught.replaced, key)
+            if learnt.replaced:
+                self.library.restore(learnt.replaced, key)
             else:
                 self.library.forget(key)
-        self._taught.set()
+        self._changed.set()
 
     def forget(self, example: int) -> Forgotten:
         check_writable(self.library)
@@ -95,13 +97,13 @@ class Teacher:
 
     def close(self) -> None:
         self._closed.set()
-        self._taught.set()
+        self._changed.set()
         self._refitter.join()
 
     def _refit_when_due(self) -> None:
-        while not self._closed.is_set() and self._taught.wait():
-            self._taught.clear()
-            if self._closed.wait(_QUIET_S) or self._taught.is_set():
+        while not self._closed.is_set() and self._changed.wait():
+            self._changed.clear()
+            if self._closed.wait(_QUIET_S) or self._changed.is_set():
                 continue
             try:
                 if self.library.refit_is_due():
