@@ -245,6 +245,7 @@ def test_on_a_phone_a_pasted_picture_is_saved_as_text_and_forgotten(tab, serve, 
     expect(tab["#name"]).to_have_text(name)
     assert list(client.settled()) == [name]
     assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+    assert tab[".viewer"].bounding_box()["height"] > 280
     accept, status = tab["#accept"].bounding_box(), tab["footer"].bounding_box()
     assert accept["y"] + accept["height"] <= status["y"]
     tab["#caption"].fill(markup)

@@ -20,7 +20,7 @@ CRITERIA = {
     "usable": Criterion(
         "Worth keeping",
         "The chance that it is true and also tells this picture from others",
-        "is less likely to be both true and specific",
+        "says less that is both true and specific",
     ),
     "likeness": Criterion(
         "Fits picture", "Its meaning matches the picture", "fits the picture less"
