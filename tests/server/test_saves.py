@@ -140,6 +140,12 @@ def test_a_caption_is_not_written_without_its_keywords(tagged):
     assert not tagged.with_suffix(".txt").exists()
 
 
+def test_doubts_follow_their_words_as_phrases_go():
+    first, second = doubtful_phrases("A red ball on a table.", (0, 0.2, 0, 0, 0, 0.6))
+    assert (first["marked"], first["phrase"]) == ([1, 5], "on a table")
+    assert second == {"text": "A red ball.", "marked": [1], "phrase": "red", "without": "A ball."}
+
+
 WORDS = sorted(word_set("a an red three dog on and table sits of sea. , é ."))
 
 

@@ -47,6 +47,12 @@ def test_a_phrase_goes_only_where_a_whole_caption_is_left(sentence, plainer):
         ("A plate with a fork and a knife.", "knife.", "A plate with a fork."),
         ("A dog on a beach. Gulls fly above it.", "Gulls", "A dog on a beach."),
         ("A dog on a beach.", "dog", ""),
+        (
+            'A sign on a pole marked "NO DOGS ON GRASS".',
+            "pole",
+            'A sign marked "NO DOGS ON GRASS".',
+        ),
+        ('A wall with a sign, "KEEP OFF THE GRASS".', "sign,", "A wall."),
         ("A farmer pours milk into a bucket.", "milk", "A farmer."),
         ("A cow in a barn while a man holds its head.", "head.", "A cow in a barn."),
         ("a red apple on a table", "red", "an apple on a table"),

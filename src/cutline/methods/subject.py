@@ -16,6 +16,7 @@ from cutline.text.facts.names import is_english
 from cutline.text.modifiers import beginnings
 from cutline.text.style import Style
 from cutline.text.subject import naming
+from cutline.text.words import carried_over
 
 # What a generator should not take for part of the subject: a prompt, and what may fill it.
 _ASPECTS = {
@@ -62,6 +63,7 @@ def with_subject(caption: Caption, picture: Picture, batch: Batch) -> Caption:
     return replace(
         caption,
         text=text,
+        word_doubts=carried_over(caption.word_doubts, caption.text, text),
         needs_review=caption.needs_review or not obeys(text, settings),
         alternatives=tuple(other for other in others if other != named(caption.text)),
     )

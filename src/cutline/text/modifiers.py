@@ -88,6 +88,7 @@ def _without_phrase(sentence: str, at: int) -> str:
     places = range(2, said.index("while") if "while" in said else len(said))
     verbs = (v for v in places if tags[v] in ("VERB", "AUX") and tags[v - 1] not in ("DET", "ADJ"))
     opens = {*_phrase_starts(said), *verbs, *(place for place in places if said[place] == "to")}
+    opens = {place for place in opens if "".join(said[:place]).count('"') % 2 == 0}  # unquoted
     starts = [place for place in opens if place - 1 not in opens]  # "sitting on" opens one phrase
     if not (start := max((place for place in starts if place <= at), default=0)):
         return ""

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han: a token a character
 _COMBINING = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
@@ -30,6 +31,17 @@ def words(text: str) -> list[str]:
 def join(parts: Iterable[str]) -> str:
     """Tokens as running text."""
     return _NEEDLESS_SPACE.sub("", " ".join(parts))
+
+
+def carried_over(values: Sequence[float], old: str, new: str) -> tuple[float, ...]:
+    """Values for the spaced words of `old`, at those words' places in `new`. A new word gets 0."""
+    if len(values) != len(old.split()):
+        return ()
+    before, after = ([tuple(words(word)) for word in text.split()] for text in (old, new))
+    carried = [0.0] * len(after)
+    for was, now, size in SequenceMatcher(None, before, after, False).get_matching_blocks():
+        carried[now : now + size] = values[was : was + size]
+    return tuple(carried)
 
 
 def is_unspaced(text: str) -> bool:
