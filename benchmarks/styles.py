@@ -1,7 +1,9 @@
 """House styles and salted names, straight after `learn`.
 
-    python benchmarks/styles.py ../shared/data [styles] [names] [--validate] [--train]
+    python benchmarks/styles.py ../shared/data [styles] [names] [flags] [--validate] [--train]
 
+`--catalogues DIR` adds two styles, from clones in DIR of magento/magento2-sample-data and
+marcusklasson/GroceryStoreDataset. Their makers labelled the pictures.
 `--validate` leaves the test pictures alone, and holds out each third of the training ones in turn.
 The default method answers from a template exactly as `fast` does, so `fast` is what is run.
 """
@@ -9,6 +11,7 @@ The default method answers from a template exactly as `fast` does, so `fast` is 
 import argparse
 import csv
 import json
+import random
 import re
 import tempfile
 from collections import Counter, defaultdict
@@ -27,6 +30,16 @@ CHINESE = """dress=连衣裙 skirt=半身裙 tee=T恤 jacket=夹克 cap=棒球�
     gilet=马甲 jeans=牛仔裤 joggers=运动裤 trousers=长裤 shoes=鞋子 sandals=凉鞋 boots=靴子
     black=黑色 blue=蓝色 white=白色 green=绿色 grey=灰色 purple=紫色 red=红色 beige=米色 pink=粉色
     brown=棕色 yellow=黄色 orange=橙色"""
+SPANISH = """h=Sudadera j=Chaqueta s=Camiseta t=Top p=Pantalón sh=Short b=Sujetador black=negro
+    blue=azul white=blanco green=verde gray=gris purple=morado red=rojo brown=marrón yellow=amarillo
+    orange=naranja lavender=lavanda"""
+# Model-written Chinese for pictures of a subject, with no name in it.
+UNNAMED = {
+    "surf": "一名男子在海上冲浪。 冲浪者踩着冲浪板穿过白色的浪花。 有人穿着潜水服驾驭巨浪。",
+    "giraffe": "一只长颈鹿站在草地上。 长颈鹿伸长脖子吃树叶。 动物园围栏里的长颈鹿。",
+    "pizza": "桌子上放着一份披萨。 盘子里有刚出炉的芝士披萨。 切成几块的披萨配着蔬菜。",
+    "train": "一列火车停在站台旁。 火车沿着铁轨缓缓驶来。 货运列车经过郊外。",
+}
 VEHICLE = re.compile(
     r"\b(red|blue|green|yellow|white|black|orange) (?:\w+ ){0,2}?(bus|truck|train|motorcycle|"
     r"airplane|boat|hydrant|umbrella)\b"
@@ -99,6 +112,28 @@ def hire(data, split):
     return rows[: 60 if split == "train" else 30]
 
 
+def sportswear(clones, split):
+    """Catalogue pictures, named as wsh03-blue_main.jpg. No product is in both splits."""
+    words, rows = glossary(SPANISH), []
+    for image in sorted(clones.glob("magento2-sample-data/pub/media/catalog/product/?/?/*")):
+        found = re.fullmatch(r"[mw]([a-z]+)(\d\d)-([a-z]+)_main\.jpg", image.name)
+        if found and (int(found[2]) % 3 == 0) == (split == "test"):
+            kind, colour = words[found[1]][0], words[found[3]][0]
+            rows.append((image, f"{kind} de color {colour} para entrenar"))
+    return random.Random(0).sample(rows, 60 if split == "train" else 30)
+
+
+def produce(clones, split):
+    """Photographs in a grocery, four of each of 15 kinds to learn from and two to caption."""
+    root, draw, rows = clones / "GroceryStoreDataset/dataset", random.Random(0), []
+    shelves = {s.relative_to(root / "train") for s in root.glob("train/[FV]*/*")}
+    for shelf in draw.sample(sorted(shelves), 15):
+        caption = f"{shelf.parent} aisle: loose {shelf.name.lower()}, sold by weight"
+        images = sorted((root / split / shelf).rglob("*.jpg"))
+        rows += [(image, caption) for image in draw.sample(images, 4 if split == "train" else 2)]
+    return rows
+
+
 # Each style's examples, and its shape. The shape's groups are the parts that must be right.
 STYLES = {
     "shop, English": (shop, r"Pre-loved ([\w-]+) in (\w+), \w+\."),
@@ -107,6 +142,12 @@ STYLES = {
     "shop, Chinese": (lambda d, s: shop(d, s, write=chinese), r"二手(.色)(\w+)，九成新"),
     "shop, tags": (lambda d, s: shop(d, s, write=tags), r"(\w+), (\w+), (?:\w+, )?product photo"),
     "prop hire": (hire, r"Prop hire \| (\w+) \| Finish: (\w+)"),
+}
+
+
+CATALOGUES = {
+    "sportswear, Spanish": (sportswear, r"(\w+) de color (\w+) para entrenar"),
+    "produce": (produce, r"(\w+) aisle: loose ([\w-]+), sold by weight"),
 }
 
 
@@ -120,14 +161,18 @@ def captioned(examples, images, train=False):
 
 
 def styles(args):
-    print("style | pictures | in style | both right | all right | wrong, flagged | right, flagged")
-    for name, (examples_of, shape) in STYLES.items():
-        known, counts = examples_of(args.data, "train"), Counter()
+    print("style | pictures | in style | both right | all right | wrong, flagged", end=" | ")
+    print("right, flagged | thing or colour wrong, flagged")
+    for name, (examples_of, shape) in (STYLES | (CATALOGUES if args.catalogues else {})).items():
+        if args.only not in name:
+            continue
+        root = args.catalogues if name in CATALOGUES else args.data
+        known, counts = examples_of(root, "train"), Counter()
         if args.validate:
             thirds = [known[start::3] for start in range(3)]
             splits = [([row for row in known if row not in held], held) for held in thirds]
         else:
-            splits = [(known, examples_of(args.data, "test"))]
+            splits = [(known, examples_of(root, "test"))]
         for examples, held in splits:
             captions = captioned(examples, [image for image, _ in held], args.train)
             for caption, (_, truth) in zip(captions, held, strict=True):
@@ -136,10 +181,12 @@ def styles(args):
                 exact, flagged = caption.text == truth, caption.needs_review
                 counts.update(all=1, style=bool(said), both=both, exact=exact)
                 counts.update(caught=flagged and not exact, needless=flagged and exact)
+                counts.update(both_caught=flagged and not both)
                 if args.show and not both:
                     print(f"  {caption.text} for {truth} ({caption.confidence:.2f})")
         row = "{all} | {style} | {both} | {exact} | {caught} of {0} | {needless}"
-        print(name, "|", row.format(counts["all"] - counts["exact"], **counts), flush=True)
+        cells = (row + " | {both_caught}").format(counts["all"] - counts["exact"], **counts)
+        print(name, "|", cells, flush=True)
 
 
 def names(args):
@@ -162,13 +209,30 @@ def names(args):
                 print(f"  {caption.text} {caption.needs_review} {caption.keywords}")
 
 
+def flags(args):
+    """How often Chinese with no name in it is flagged for one."""
+    pictures, examples, others = coco(args.data, "train"), [], []
+    for subject, sentences in UNNAMED.items():
+        images = [i for i, said in pictures if sum(subject in s for s in said) > 4]
+        examples += zip(images, sentences.split(), strict=False)
+        others += images[6:11]
+    captions = captioned(examples, others)
+    doubted = [n for c in captions for n in c.evidence.notes if "may be names" in n]
+    chinese = sum(not caption.text.isascii() for caption in captions)
+    print(f"{len(captions)} captions, {chinese} in Chinese, {len(doubted)} flagged for a name")
+    if args.show:
+        print(*doubted, {caption.keywords for caption in captions}, sep="\n")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (styles, names)}
+    parts = {part.__name__: part for part in (styles, names, flags)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--catalogues", type=Path)
+    parser.add_argument("--only", default="", help="the styles with this in their name")
     parser.add_argument("--validate", action="store_true")
     parser.add_argument("--train", action="store_true", help="train each library; needs torch")
     parser.add_argument("--show", action="store_true", help="print the wrong captions")

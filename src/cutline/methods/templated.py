@@ -11,14 +11,16 @@ from cutline.methods.query import Query
 from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown
 from cutline.models.judge import Judge
 from cutline.templates.classifier import Attributes
-from cutline.text.facts import generalise
+from cutline.text.facts import Names, generalise
 from cutline.text.stopwords import STOP_WORDS
+from cutline.text.terms import terms as terms_of
 from cutline.text.words import join, segments
 
 _KNOWN_SHARE = 0.8  # of a caption's words, for it to count as one of a template's
 _VOTERS = 3
-# Chosen on a shop's training pictures, against objects of other kinds. Both concern `_margin`.
-_GAP_SLOPE, _SAFE_MARGIN = 0.4, 0.1
+# Chosen on a shop's training pictures, against objects of other kinds. All concern `_margin`.
+_GAP_SLOPE, _LEAST_MARGIN, _SAFE_MARGIN = 0.4, -0.04, 0.1
+_LONGEST_KEYWORD = 3  # words; where captions recur, a term may be a whole sentence
 _BEAM = 64
 # A less probable term flags its caption. In development: 3 in 5 wrong ones, and 3 in 10 right.
 _UNSURE_BELOW = 0.7
@@ -59,12 +61,13 @@ def templated(query: Query, method: str) -> Caption | None:
         ),
         scaled=True,
     )
-    keywords = (term for term, chance in chosen.items() if chance >= 0.5)
+    likely = (term for term, chance in chosen.items() if chance >= 0.5)
+    keywords = (word for term in likely for word in _keywords(term, query.language.names))
     return Caption(
         text,
         confidence,
         bool(doubts) or confidence < settings.review_below,
-        tuple(term for term in keywords if not says_any(term, settings.ban)),
+        tuple(term for term in dict.fromkeys(keywords) if not says_any(term, settings.ban)),
         tuple(said for said, _, _ in best[1:]),
         evidence,
     )
@@ -76,7 +79,8 @@ def _suited(query: Query) -> Attributes | None:
     if not (models and query.similar_images) or query.copies or query.is_blank:
         return None
     # A library has few of a template's combinations, so its captions fit worse than most do.
-    if _margin(query) < 0 or trust.gap(query) > trust.most_gap(query) + _GAP_SLOPE * _margin(query):
+    margin = _margin(query)
+    if margin < _LEAST_MARGIN or trust.gap(query) > trust.most_gap(query) + _GAP_SLOPE * margin:
         return None
     # A correction of a near twin counts at once, before the template has been fitted to it.
     fitted = query.view.parts["Language"].seen
@@ -114,6 +118,15 @@ def _bare(term: str) -> str:
     said = segments(term)
     inner = [at for at, w in enumerate(said) if w[0].isalnum() and w.lower() not in STOP_WORDS]
     return join(said[inner[0] : inner[-1] + 1]) if inner else ""
+
+
+def _keywords(term: str, names: Names) -> list[str]:
+    """A short term as it is; of a long one, the nouns or the words that pictures bore out."""
+    if len(said := segments(term)) <= _LONGEST_KEYWORD:
+        return [term]
+    if names.language == "en":
+        return list(terms_of([term])[0].objects)
+    return [word for word in said if word.lower() in names.visible]
 
 
 def _doubts(

@@ -17,7 +17,7 @@ from cutline.encoders import TextEncoder, batches, unit
 from cutline.names.probe import load_name_probe
 from cutline.templates.template import find_templates
 from cutline.text.facts import Names, generalise, stems
-from cutline.text.words import segments
+from cutline.text.words import is_chinese, segments
 
 _MOST_ENGLISH_WORDS, _MOST_OTHER_WORDS = 300, 2_000  # that are scored
 # Probabilities of being a name
@@ -28,6 +28,8 @@ _SHOWN_LIFT, _KEYWORD_LIFT = 0.04, 0.02
 _SLOT_CONTRAST = 0.012
 _FEWEST_USES = 3
 _MOSTLY = 0.7
+_NAME_TAGS = "nr", "ns", "nt"  # jieba's, for people, places and organisations
+_NUMERALS = "一二两三四五六七八九十"
 
 
 class WordScore(NamedTuple):
@@ -87,6 +89,8 @@ def classify_words(names: Names, scores: Mapping[str, WordScore], captions: Sequ
         proper |= _marked_by_capitals(scores, captions)
         usual = {word for word, score in scores.items() if score.uses >= _FEWEST_USES}
         cleared = {word for word in usual if scores[word].name < _SURELY_A_WORD} - proper
+        if 2 * sum(map(is_chinese, captions)) > len(captions):
+            cleared |= {word for word, score in scores.items() if _is_chinese_word(word, score)}
 
     # The terms of a slot vouch for each other: "Rosa" is a colour among colours.
     for fixed, words in _columns(captions, inflects=not english):
@@ -111,6 +115,18 @@ def classify_words(names: Names, scores: Mapping[str, WordScore], captions: Sequ
         kept=names.kept | (attributes if english else set()),
         visible=frozenset(visible - (proper - cleared)),
     )
+
+
+def _is_chinese_word(word: str, score: WordScore) -> bool:
+    """Chinese has no case, but jieba's dictionary is a second witness, even for a word used once.
+
+    The probe half takes a quantity such as 九成新 for a name, as most names have three characters.
+    """
+    from rjieba import tag
+
+    limit = _SURELY_A_NAME if word[0] in _NUMERALS else _PROBABLY_A_WORD
+    named = any(part.startswith(_NAME_TAGS) for _, part in tag(word))
+    return is_chinese(word) and score.name < limit and not named
 
 
 def _is_attribute(term: WordScore) -> bool:

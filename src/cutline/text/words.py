@@ -11,6 +11,7 @@ _LETTERS = rf"(?:[^\W{_UNSPACED}]|[{_COMBINING}])+"
 _TOKEN = re.compile(rf"{_LETTERS}(?:(?:[-'’/]|(?<=\d)[.,:](?=\d)){_LETTERS})*|\S")
 _ASCII_TOKEN = re.compile(r"\w+(?:(?:[-'/]|(?<=\d)[.,:](?=\d))\w+)*|\S")  # the same, faster
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
+_HAN = re.compile("[\u3400-\u9fff]")
 _KANA = re.compile("[\u3040-\u30ff]")
 _SCRIPT_RUN = re.compile("[\u3040-\u309f]+|・|[\u30a0-\u30fa\u30fc-\u30ff]+|[^\u3040-\u30ff]+")
 _NEEDLESS_SPACE = re.compile(
@@ -47,6 +48,11 @@ def carried_over(values: Sequence[float], old: str, new: str) -> tuple[float, ..
 def is_unspaced(text: str) -> bool:
     """Whether it starts in a script that puts no spaces between words."""
     return bool(_UNSPACED_RUN.match(text))
+
+
+def is_chinese(text: str) -> bool:
+    """Whether it has Han characters and no kana."""
+    return bool(_HAN.search(text)) and not _KANA.search(text)
 
 
 def segments(text: str) -> list[str]:
