@@ -179,3 +179,49 @@ def test_a_chinese_name_stays_with_its_photograph_and_its_crops(real, photograph
 
 def test_a_trigger_word_is_no_name(real):
     assert not real("ohwx dahlia, blooming, leaves, outdoors").withheld().facts
+
+
+def test_a_german_listing_keeps_its_colours_and_things(real_models, tmp_path):
+    said = {"red": "Rot", "green": "Grün", "blue": "Blau", "yellow": "Gelb"}
+    said |= {"ball": "Kreis", "box": "Quadrat", "kite": "Raute"}
+    library = learnt(tmp_path, lambda c, t, _: f"Gebraucht: {said[t]} in {said[c]}.", lambda: None)
+    caption = Captioner.load(library, fast=True).caption(NEW)
+    assert caption.text == "Gebraucht: Quadrat in Rot." and not library.withheld().facts
+
+
+@pytest.mark.parametrize(
+    ("sentence", "names"),
+    [("{}의 꽃이 피었다.", ("강민호", "윤서아")), ("زهرة في حديقة {}", ("نبيل قاسم", "رائد سليم"))],
+)
+def test_no_korean_or_arabic_name_is_carried(real, photographs, sentence, names):
+    library = real(*map(sentence.format, names))
+    caption = Captioner.load(library, fast=True).caption(mirrored(photographs[1]))
+    said = " ".join([caption.text, *caption.keywords])
+    assert not any(word in said for name in names for word in name.split())
+
+
+def test_chinese_without_names_is_not_doubted_and_its_keywords_are_words(real, photographs):
+    library = real("一朵橙色的大丽花正在盛开。", "花园里的花朵和绿叶。", "九成新的花瓶里的鲜花。")
+    assert not library.withheld().facts and not library.withheld().unsure
+    caption = Captioner.load(library, fast=True).caption(mirrored(photographs[1]))
+    assert {"大丽花", "花朵", "鲜花"} & set(caption.keywords) and "的" not in caption.keywords
+
+
+def test_one_correction_with_a_name_changes_no_other_caption(real_models, tmp_path, photographs):
+    library = Library.open(tmp_path / "one.cutline", create=True)
+    library.add(png(photographs[1]), "Tom playing in the surf.")
+    for other in (photographs[0], mirrored(photographs[1])):
+        alone = Captioner.load(fast=True).caption(other)
+        assert Captioner.load(library, fast=True).caption(other).text == alone.text
+
+
+def test_a_term_that_is_a_whole_sentence_is_no_keyword(tmp_path):
+    sentences = {
+        "ball": "Children kick one ball",
+        "box": "Men carry this box",
+        "kite": "A kite is up",
+    }
+    library = learnt(tmp_path, lambda _, thing, __: f"{sentences[thing]}.")
+    caption = Captioner.load(library, fast=True).caption(NEW)
+    assert caption.evidence.candidates[0].origin == "template"
+    assert "box" in caption.keywords and not any(" " in word for word in caption.keywords)
