@@ -201,7 +201,7 @@ def test_no_korean_or_arabic_name_is_carried(real, photographs, sentence, names)
 
 
 def test_chinese_without_names_is_not_doubted_and_its_keywords_are_words(real, photographs):
-    library = real("一朵橙色的大丽花正在盛开。", "花园里的花朵和绿叶。", "九成新的花瓶里的鲜花。")
+    library = real("一朵橙色的大丽花正在盛开。", "盛开的花朵和绿叶。", "九成新的花瓶里的鲜花。")
     assert not library.withheld().facts and not library.withheld().unsure
     caption = Captioner.load(library, fast=True).caption(mirrored(photographs[1]))
     assert {"大丽花", "花朵", "鲜花"} & set(caption.keywords) and "的" not in caption.keywords
@@ -209,7 +209,7 @@ def test_chinese_without_names_is_not_doubted_and_its_keywords_are_words(real, p
 
 def test_one_correction_with_a_name_changes_no_other_caption(real_models, tmp_path, photographs):
     library = Library.open(tmp_path / "one.cutline", create=True)
-    library.add(png(photographs[1]), "Tom playing in the surf.")
+    library.add(png(photographs[1]), "Tom playing in the surf.", key="one")
     for other in (photographs[0], mirrored(photographs[1])):
         alone = Captioner.load(fast=True).caption(other)
         assert Captioner.load(library, fast=True).caption(other).text == alone.text

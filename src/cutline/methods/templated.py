@@ -22,8 +22,8 @@ _VOTERS = 3
 _GAP_SLOPE, _LEAST_MARGIN, _SAFE_MARGIN = 0.4, -0.04, 0.1
 _LONGEST_KEYWORD = 3  # words; where captions recur, a term may be a whole sentence
 _BEAM = 64
-# A less probable term flags its caption. In development: 3 in 5 wrong ones, and 3 in 10 right.
-_UNSURE_BELOW = 0.7
+# A less probable term flags its caption. In development: 3 in 4 wrong ones, and 2 in 5 right.
+_UNSURE_BELOW = 0.8
 
 
 def templated(query: Query, method: str) -> Caption | None:
