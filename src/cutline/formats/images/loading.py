@@ -77,8 +77,14 @@ def load_image(source: ImageInput, min_side_px: int = 224) -> Image.Image:
     except Image.DecompressionBombError as error:
         raise ImageError(f"over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except Exception as error:  # decoders raise a dozen types on damaged files
-        cause = getattr(error, "strerror", None) or one_line(f"cannot be decoded: {error}")
-        raise ImageError(cause) from error
+        raise ImageError(getattr(error, "strerror", None) or _undecodable(error)) from error
+
+
+def _undecodable(error: Exception) -> str:
+    """The decoder's first sentence; the rest is advice for its developers. LibRaw's is bytes."""
+    said = error.args[0] if error.args else ""
+    detail = one_line(said.decode(errors="replace") if isinstance(said, bytes) else str(error))
+    return f"cannot be decoded, and may be damaged or cut short ({detail.split('. ')[0]})"
 
 
 def open_header(file: BinaryIO) -> ImageFile.ImageFile:
