@@ -62,6 +62,7 @@ def caption(
     template: sidecars.Template = None,
     trigger: sidecars.Trigger = "",
     naming: sidecars.Naming = "full",
+    encoding: sidecars.Encoding = None,
     dry_run: sidecars.DryRun = False,
 ) -> None:
     """Caption pictures. Captions that exist are kept; a stopped run carries on when run again.
@@ -82,7 +83,9 @@ def caption(
 
     writing = None
     if write:
-        writing = WriteOptions(write, overwrite, append, extension, template, trigger, naming)
+        writing = WriteOptions(
+            write, overwrite, append, extension, template, trigger, naming, encoding
+        )
     elif append or extension or template or trigger or include_flagged or naming != "full":
         raise CutlineError("sidecar options need --write txt, xmp or embed")
     # With --write, --overwrite speaks of the sidecars alone.
@@ -110,7 +113,9 @@ def caption(
 
         caption_all = partial(caption_many, cluster, captioner, device=device)
     folder = captioner.library.path
-    run = FolderRun(paths, destination, say, ReadOptions(images, split), protected=[folder])
+    run = FolderRun(
+        paths, destination, say, ReadOptions(images, split, encoding=encoding), protected=[folder]
+    )
 
     emit = emitter()
     unread: list[Path] = []

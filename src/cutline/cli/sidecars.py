@@ -29,6 +29,9 @@ Naming = Annotated[
     Literal["full", "stem"],
     sidecar_option(help="New XMP is photo.jpg.xmp (Immich, digiKam) or photo.xmp (Lightroom)."),
 ]
+Encoding = Annotated[
+    str | None, sidecar_option(help="Of existing text that is not Unicode, such as shift_jis.")
+]
 DryRun = Annotated[bool, sidecar_option("--dry-run", help="Show what would change; write nothing.")]
 
 
@@ -43,7 +46,7 @@ def apply(
     naming: Naming = "full",
     dry_run: DryRun = False,
     images: options.Images = None,
-    encoding: Annotated[str | None, typer.Option(help="Of the table, such as shift_jis.")] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write the rows that a person edited or approved to sidecars.
 
@@ -52,7 +55,7 @@ def apply(
     from cutline.formats import ReadOptions, WriteOptions
     from cutline.jobs.run import apply_review
 
-    writing = WriteOptions(write, overwrite, append, extension, template, trigger, naming)
+    writing = WriteOptions(write, overwrite, append, extension, template, trigger, naming, encoding)
     tally = apply_review(table, writing, ReadOptions(images, encoding=encoding), dry_run, say)
     verb = "Would write" if dry_run else "Wrote"
     say(f"{verb} {counted(tally.written, 'caption')}; {len(tally.failures):,} failed.")

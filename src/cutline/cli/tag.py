@@ -24,6 +24,7 @@ def tag(
     ] = None,
     extension: sidecars.Extension = None,
     naming: sidecars.Naming = "full",
+    encoding: sidecars.Encoding = None,
     dry_run: sidecars.DryRun = False,
 ) -> None:
     """Give pictures keywords alone, quickly. Descriptions are left as they are.
@@ -42,6 +43,7 @@ def tag(
         overwrite=overwrite,
         extension=extension,
         naming=naming,
+        encoding=encoding,
         dry_run=dry_run,
         device=device,
     )

@@ -42,13 +42,16 @@ class Tagging:
         overwrite: Literal["machine"] | None = None,
         extension: str | None = None,
         naming: Literal["full", "stem"] = "full",
+        encoding: str | None = None,
         dry_run: bool = False,
         device: str = "auto",
     ) -> None:
         self._writer = None
         if write:
             self._writer = KeywordWriter(
-                WriteOptions(write, overwrite, extension=extension, naming=naming)
+                WriteOptions(
+                    write, overwrite, extension=extension, naming=naming, encoding=encoding
+                )
             )
         elif overwrite or extension or naming != "full":
             raise FormatError("sidecar options need --write txt, xmp or embed")

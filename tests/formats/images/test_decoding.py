@@ -41,6 +41,12 @@ def test_a_raw_with_only_a_tiny_thumbnail_is_developed(tmp_path):
     assert load_image(tmp_path / "a.dng").size == (32, 32)
 
 
+def test_a_raw_that_is_cut_short_is_not_blamed_on_the_disk():
+    pytest.importorskip("rawpy")
+    with pytest.raises(ImageError, match=r"damaged or cut short \((?!b')"):
+        load_image(b"FUJIFILMCCD-RAW " + bytes(200))
+
+
 def test_mpo_and_jpeg_xl_are_found_and_upright(tmp_path):
     pytest.importorskip("pillow_jxl")
     picture().save(tmp_path / "a.mpo", save_all=True, append_images=[picture(1)], quality=95)

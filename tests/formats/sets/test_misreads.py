@@ -13,7 +13,7 @@ import pytest
 from awkward import picture
 
 from cutline.errors import FormatError
-from cutline.formats import ReadOptions, Report, read_examples
+from cutline.formats import ReadOptions, Report, read_captions, read_examples
 
 
 @pytest.fixture
@@ -294,3 +294,8 @@ def test_a_row_that_is_not_approved_is_left_out_of_a_table_without_fingerprints(
     table = [{"image": f"{name}.jpg", "caption": "A dog.", "approved": v} for name, v in rows]
     found, report = read(folder / "t.jsonl", "\n".join(map(json.dumps, table)))
     assert (list(found), sum(report.passed_over.values())) == (["b", "c"], 1)
+
+
+def test_an_error_value_is_not_scored_as_a_caption(tmp_path):
+    (tmp_path / "t.csv").write_text("image,caption\na.jpg,A dog.\na.jpg,#N/A\nb.jpg,#REF!\n")
+    assert read_captions(tmp_path / "t.csv") == {"a.jpg": ["A dog."], "b.jpg": [""]}

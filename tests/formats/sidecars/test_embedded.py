@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -483,3 +484,20 @@ def test_the_encoding_of_a_short_description_has_to_be_named(tmp_path, text, enc
 def test_an_encoders_version_in_a_comment_is_no_caption():
     assert is_signature("cmp3.10.3.2Lq3 0x756ffbf7")
     assert not is_signature("The harbour on 3.10.2019, at dusk")
+
+
+@pytest.mark.parametrize(
+    ("dataset", "kind"), [(25, "xmp"), (80, "xmp"), pytest.param(25, "embed", marks=needs_exiftool)]
+)
+def test_keywords_and_credits_in_an_unclear_encoding_are_not_hidden(
+    tmp_path, run, library, dataset, kind
+):
+    block = b"\x1c\x02" + bytes([dataset, 0, 3]) + "Кот".encode("cp1251")
+    image = put(tmp_path, "a.jpg", jpeg((0xED, b"Photoshop 3.0\0" + resource(1028, block))))
+    before, target = image.read_bytes(), image if kind == "embed" else Path(f"{image}.xmp")
+    command = "caption", image, "--library", library.path, "--write", kind, "--include-flagged"
+    refused = run(*command)
+    assert refused.status == 1 and re.search(r"a\.jpg: .*--encoding", refused.err)
+    assert image.read_bytes() == before and not list(tmp_path.glob("*.xmp"))
+    assert run(*command, "--encoding", "cp1251").status == 0
+    assert "Кот".encode() in target.read_bytes()

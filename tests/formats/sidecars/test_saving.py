@@ -237,7 +237,7 @@ def test_a_damaged_sidecar_is_never_replaced(photo, content):
 
 
 def test_what_cannot_be_read_for_certain_is_not_rewritten(photo):
-    photo.with_suffix(".txt").write_bytes("Собака".encode("cp1251"))
+    photo.with_suffix(".txt").write_bytes("Собака бежит по пляжу.".encode("cp1251"))
     with pytest.raises(FormatError, match="not UTF-8"):
         write(photo, "New", append=True)
     picture().save(photo, xmp=LIGHTROOM[:300].encode())

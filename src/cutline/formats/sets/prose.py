@@ -16,9 +16,13 @@ _MARKUP = re.compile(
 )
 
 
+def is_cell_error(text: str) -> bool:
+    return bool(_CELL_ERROR.fullmatch(text))
+
+
 def not_a_caption(text: str) -> str | None:
     """What `text` is instead, if it is plainly something else."""
-    if _CELL_ERROR.fullmatch(text):
+    if is_cell_error(text):
         return "a spreadsheet's error value"
     tokens = re.findall(r"[^\s,;]+", text[:200])
     if len(tokens) == 1 and is_image_name(unnumbered(text)):

@@ -83,7 +83,8 @@ def read_captions(path: Source, split: str | None = None) -> dict[int | str, lis
         if entry.captions and entry.id is None:
             raise FormatError(f"{path} has captions, but no image name or id to pair them by")
         if entry.id is not None:
-            found.setdefault(entry.id, []).extend(entry.captions)
+            captions = (text for text in entry.captions if not prose.is_cell_error(text))
+            found.setdefault(entry.id, []).extend(captions)
     if report.failures:  # a score over what happened to be readable would mislead
         raise FormatError(": ".join(report.failures[0]))
     # An empty result must score 0, not drop out of the mean.

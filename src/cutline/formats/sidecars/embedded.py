@@ -65,6 +65,14 @@ class Metadata:
                 found.append(xmp.read(packet, recover=True))
         return [*found, *self.iptc, *self.exif, *self.texts]
 
+    def illegible(self) -> list[xmp.Property]:
+        """The keywords and the credits that could not be decoded for certain."""
+        blocks = *self.iptc, *self.exif
+        left = {*_NOT_COPIED, xmp.COMMENT} - {xmp.KEYWORDS}
+        return [
+            n for b in blocks for n, texts in b.items() if n not in left and not is_legible(*texts)
+        ]
+
     def as_sidecar(self) -> bytes:
         """What a new sidecar starts from, since programs read it in place of the picture's own."""
         others = {name: texts for b in (*self.exif, *self.iptc) for name, texts in b.items()}

@@ -34,6 +34,7 @@ class WriteOptions:
     template: str | None = None  # of {trigger}, {caption} and {keywords}, for text sidecars
     trigger: str = ""
     naming: Literal["full", "stem"] = "full"  # a new sidecar is photo.jpg.xmp or photo.xmp
+    encoding: str | None = None  # of the sidecars, IPTC and EXIF that exist and are not Unicode
 
     def __post_init__(self) -> None:
         if self.kind not in get_args(Kind):
@@ -102,7 +103,8 @@ class SidecarWriter:
             return reading.in_metadata(self._metadata(image))
         suffixes = () if self.options.extension else reading.TEXT_SUFFIXES
         others = reading.text_files(image, suffixes, self._listing)
-        return reading.in_text(dict.fromkeys([*self.targets(image), *others]))
+        files = dict.fromkeys([*self.targets(image), *others])
+        return reading.in_text(files, self.options.encoding)
 
     def plan(self, images: Iterable[Path], report: Report) -> list[Path]:
         """The pictures that want a caption. Clashes are reported here, before any write."""
@@ -115,6 +117,7 @@ class SidecarWriter:
                     report.passed_over[self.kept_reason] += 1
                 else:
                     self._check(image)
+                    self._check_legible(image)
                     wanted.append(image)
             except (FormatError, OSError) as error:
                 report.failures.append((str(image), cause(error)))
@@ -212,11 +215,24 @@ class SidecarWriter:
             if self.options.kind != "embed":
                 reading.check_unshared(image, target, self._listing)
 
+    def _check_legible(self, image: Path) -> None:
+        """XMP outranks IPTC and EXIF, so what cannot be repeated there would be hidden."""
+        kind = self.options.kind
+        if kind == "txt" or (kind == "xmp" and all(map(Path.exists, self.targets(image)))):
+            return
+        for one in (image, *self._listing.raw_partners(image)):
+            unclear = embedded.read(one, self.options.encoding).illegible()
+            if hidden := [field for field in unclear if kind == "xmp" or field is xmp.KEYWORDS]:
+                raise FormatError(
+                    f"the encoding of its {hidden[0].name} is unclear, and XMP without that "
+                    "would hide it; name the encoding with --encoding"
+                )
+
     def _metadata(self, image: Path) -> list[xmp.Values]:
         files = reading.xmp_files(image, self._listing)
         if self.options.kind == "xmp":
             files = list(dict.fromkeys([*self.targets(image), *files]))
-        blocks = reading.metadata(image, files, self._listing)
+        blocks = reading.metadata(image, files, self._listing, self.options.encoding)
         if image.is_file() and (comment := dicom.comment(image)):  # kept, but hidden from `learn`
             blocks.append({xmp.COMMENT: (comment,)})
         return blocks
@@ -226,14 +242,14 @@ class SidecarWriter:
         pair = (*self._listing.raw_partners(image), image)
         found = embedded.Metadata()
         for one in (one for one in pair if target.stem in (one.name, one.stem)):
-            own = embedded.read(one)
+            own = embedded.read(one, self.options.encoding)
             found.packets += own.packets
             found.iptc += own.iptc
             found.exif += own.exif
         return found.as_sidecar()
 
     def _write_text(self, image: Path, target: Path, line: str, reviewed: bool) -> None:
-        before = reading.in_text([target])
+        before = reading.in_text([target], self.options.encoding)
         kept = before.person if self.options.append else ()
         if kept and "\ufffd" in reading.packet(target).decode(errors="replace"):
             raise FormatError(f"{target.name} is not UTF-8, and appending could garble it")
