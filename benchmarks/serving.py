@@ -179,7 +179,8 @@ def soak(count, library, scratch):
             statuses[status] += 1
             wrong += not is_right
             if done % max(count // 5, 1) == 0:
-                print(f"| {done:,} | {server.memory_info().rss / 2**20:.1f} |")
+                held = sum(process.memory_info().rss for process in (server, *server.children()))
+                print(f"| {done:,} | {held / 2**20:.1f} |")
     print(f"\nStatuses: {dict(sorted(statuses.items()))}. Not the expected one: {wrong}.")
     sys.exit(bool(wrong))
 
