@@ -75,16 +75,17 @@ def spread(times):
     return f"median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms"
 
 
-def waiting(page, url):
-    return page.request.get(f"{url}/api/pictures?limit=1").json()["counts"]["waiting"]
+def captioned(page, url):
+    counts = page.request.get(f"{url}/api/pictures?limit=1").json()["counts"]
+    return counts["doubtful"] + counts["ready"] + counts["saved"]
 
 
 def measure(page, url, folder, count):
     yield "First screen, as the server starts", f"{first_screen_s(page, url):.2f} s"
     needed = SAVES + PRESSES
-    while waiting(page, url) > count - needed - 30:
+    while captioned(page, url) < needed + 30:
         page.wait_for_timeout(2000)
-    before, began = waiting(page, url), time.perf_counter()
+    before, began = captioned(page, url), time.perf_counter()
     yield "First screen, while captioning", f"{first_screen_s(page, f'{url}/?again'):.2f} s"
 
     expect(page.locator("#progress")).to_contain_text(f"of {count:,} done")
@@ -114,7 +115,7 @@ def measure(page, url, folder, count):
 
     page.keyboard.press("g")
     yield "A frame while the grid scrolls", spread(page.evaluate(TIME_SCROLLING))
-    rate = (before - waiting(page, url)) / (time.perf_counter() - began)
+    rate = (captioned(page, url) - before) / (time.perf_counter() - began)
     yield "Quick captions made meanwhile", f"{rate:.1f} a second"
 
 
