@@ -1,4 +1,4 @@
-"""A repeated search of 100,000 pictures, by command and from an index that a server keeps.
+"""A repeated search of 100,000 pictures, by command, in Python and through `cutline serve`.
 
     python benchmarks/search_speed.py ../shared/data [--count 100000] [--per-folder 100]
 
@@ -7,15 +7,20 @@ search would fill it, with COCO's captions and with vectors made by perturbing r
 """
 
 import argparse
+import json
 import os
 import sys
 import tempfile
 import time
 from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
+import psutil
 from measure import command, print_setting, print_table, seconds
+from serving import started
 
 from cutline.encoders import DEFAULT_ENCODER, load_encoder, unit
 from cutline.formats import Report, read_examples
@@ -59,12 +64,35 @@ def fill_cache(top, data):
             indexer.catalogue.sign(folder.real, indexer.signature(folder))
 
 
-def timed(work):
+def timed(work, process=None):
     """The median seconds over the queries, after one to warm up, and the mean of processor time."""
     work(QUERIES[0])
-    queries, start = iter(QUERIES), sum(os.times()[:4])
+    process = process or psutil.Process()
+    queries, start = iter(QUERIES), sum(process.cpu_times()[:4])  # with its children's
     taken = seconds(lambda: work(next(queries)), len(QUERIES))
-    return f"{taken:.3f}", f"{(sum(os.times()[:4]) - start) / len(QUERIES):.3f}"
+    return f"{taken:.3f}", f"{(sum(process.cpu_times()[:4]) - start) / len(QUERIES):.3f}"
+
+
+def served(top, scratch, count):
+    """The longer run meets the server's checks for changes, which come every ten seconds."""
+    with (
+        started(["--search", top], scratch) as (server, port),
+        closing(HTTPConnection("127.0.0.1", port)) as client,
+    ):
+
+        def search(query):
+            client.request("GET", f"/api/search?text={quote(query)}")
+            if (reply := client.getresponse()).status == 503 and reply.read():  # still loading
+                return search(query)
+            assert json.load(reply)["searched"] == count
+            return None
+
+        row, spans, end = timed(search, server), [], time.monotonic() + 25
+        while time.monotonic() < end:
+            spans.append(seconds(lambda: search(QUERIES[len(spans) % len(QUERIES)])))
+            time.sleep(0.2)
+    slow = [f"{np.percentile(spans, 95):.3f}; {max(spans):.3f}", ""]
+    return [["Server", *row], [f"Server, 95th percentile and slowest of {len(spans)}", *slow]]
 
 
 def main():
@@ -83,8 +111,8 @@ def main():
         rows = [["Command", *timed(lambda query: command(*program, query, top))]]
         with PictureIndex(top) as index:
             rows.append(["Python, looking for changes each time", *timed(index.search)])
-            rows.append(["Python, watching, as a server does", *timed(index.watch().search)])
             assert len(index) == options.count
+        rows += served(top, work, options.count)
     print_table([f"{options.count:,} pictures", "Seconds", "Processor seconds"], rows)
 
 

@@ -130,7 +130,7 @@ def test_moved_pictures_are_not_encoded_again(photos, tmp_path):
 def test_a_file_that_is_too_new_to_trust_is_looked_at_again(tmp_path, monkeypatch):
     now = time.time_ns()
     monkeypatch.setattr(scanning, "SETTLING_NS", 3600 * 10**9)
-    monkeypatch.setattr(scanning, "_states", lambda _, names: dict.fromkeys(names, (now,) * 4))
+    monkeypatch.setattr(scanning, "_states", lambda _, names, *__: dict.fromkeys(names, (now,) * 4))
     with PictureIndex(tmp_path) as index:
         for colour in toy.COLOURS:
             (image := toy.picture(colour, "ball")).save(tmp_path / "frame.bmp")

@@ -21,6 +21,9 @@ def serve(
     library: options.LibraryOrStarter = None,
     create: Annotated[bool, typer.Option("--create", help="Start --library if it is new.")] = False,
     write: Annotated[Literal["txt", "xmp"], typer.Option(help="The kind of sidecar.")] = "txt",
+    search: Annotated[
+        list[Path] | None, typer.Option(help="A folder for /api/search, in place of FOLDER.")
+    ] = None,
     method: options.Method = "auto",
     fast: options.Fast = False,
     detailed: options.Detailed = False,
@@ -42,6 +45,7 @@ def serve(
     Examples:
       cutline serve
       cutline serve new/ --library archive.cutline --write xmp
+      cutline serve --search ~/Pictures
     """
     for module in ("fastapi", "python_multipart", "uvicorn"):
         require(module, "serve", "The server")
@@ -53,9 +57,8 @@ def serve(
     access, collection = Access(host, token, tuple(allow_host or ())), Collection(folder, write)
     settings = options.settings_from(assignments, weights, detailed=detailed)
     with listen(host, port) as listener, _open(library, create, method, device) as opened:
-        app = create_app(
-            Captioner.load(opened, method, settings=settings, fast=fast), collection, access
-        )
+        captioner = Captioner.load(opened, method, settings=settings, fast=fast)
+        app = create_app(captioner, collection, access, searched=search or ())
         if opened.store.db.writable:
             say(f"Corrections are kept in {opened.path} ({counted(len(opened), 'example')}).")
         else:

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from cutline.formats.images import IMAGE_SUFFIXES, RAW_SUFFIXES, is_dicom
@@ -44,14 +44,16 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or name.lower() in _CLUTTER or name.endswith(".lrdata")
 
 
-def walk(top: Path, walked: set[str], report: Report) -> Iterator[tuple[str, str, list[str]]]:
+def walk(
+    top: Path, walked: set[str], report: Report, follow_links: bool = True
+) -> Iterator[tuple[str, str, list[str]]]:
     """Each folder that is not yet in `walked`: its path, its real path and its files' names."""
 
     def unreadable(error: OSError) -> None:
         report.failures.append((str(error.filename), str(error.strerror)))
 
     above = {str(parent) for parent in top.resolve().parents}  # a link to one of these is a loop
-    for folder, subfolders, names in os.walk(top, onerror=unreadable, followlinks=True):
+    for folder, subfolders, names in os.walk(top, onerror=unreadable, followlinks=follow_links):
         real = os.path.realpath(folder)
         if real in walked or real in above:
             report.passed_over["folder reached twice"] += 1
@@ -82,8 +84,9 @@ def pictures_among(
 class Listing:
     """Answers "what lies beside this file?" from one reading of each folder."""
 
-    def __init__(self) -> None:
-        self._names = cache(_names_by_stem)
+    def __init__(self, only: Container[str] | None = None) -> None:
+        """Given `only`, it sees no file of another name."""
+        self._names = cache(partial(_names_by_stem, only=only))
 
     def alike(self, folder: Path, stem: str) -> list[Path]:
         """The files with this stem, in any letter case."""
@@ -129,11 +132,12 @@ def _nfc(name: str) -> str:
     return unicodedata.normalize("NFC", name)  # macOS stores é as e and an accent
 
 
-def _names_by_stem(folder: Path) -> dict[str, list[str]]:
+def _names_by_stem(folder: Path, only: Container[str] | None) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     with suppress(OSError):
         for path in sorted(folder.iterdir()):
-            found.setdefault(fold(path.stem), []).append(path.name)
+            if only is None or path.name in only:
+                found.setdefault(fold(path.stem), []).append(path.name)
     return found
 
 

@@ -71,6 +71,7 @@ class PictureIndex:
     """The pictures in and under some folders. Threads may share one.
 
     Every search first looks for changes, unless `watch` does that in the background.
+    If `confined`, no link is followed out of the folders.
     """
 
     def __init__(
@@ -79,6 +80,7 @@ class PictureIndex:
         read_text: str = "auto",
         device: str = "auto",
         encoder: Encoder | None = None,
+        confined: bool = False,
     ) -> None:
         if read_text not in ("auto", "always", "never"):
             raise CutlineError(f"read_text is {read_text!r}; choose auto, always or never")
@@ -87,6 +89,8 @@ class PictureIndex:
 
             require_engine()
         self.folders = [Path(folder).expanduser() for folder in folders]
+        self._confined = confined
+        self.indexed = 0, 0  # how many new or changed pictures are done, and of how many
         self.report = Report()  # its `failures` are what the last refresh could not read
         self._encoder = encoder or load_encoder(DEFAULT_ENCODER, device)
         self._db = Database()
@@ -95,6 +99,7 @@ class PictureIndex:
         self._blocks: dict[str, _Block] | None = None  # by real folder; replaced, never changed
         self._refreshing, self._closed = threading.Lock(), threading.Event()
         self._watcher: threading.Thread | None = None
+        self._watched_once = threading.Event()
 
     def __len__(self) -> int:
         """How many pictures the last refresh found."""
@@ -140,12 +145,17 @@ class PictureIndex:
                     self.refresh()
                 except Exception:  # the next search meets it again, and has someone to tell
                     self._blocks = None
+                self._watched_once.set()
                 self._closed.wait(every_s)
 
         if not self._watcher:
             self._watcher = threading.Thread(target=keep_fresh, daemon=True)
             self._watcher.start()
         return self
+
+    def wait(self, timeout_s: float) -> bool:
+        """Whether `watch` gets through its first refresh within this time."""
+        return self._watched_once.wait(timeout_s)
 
     def close(self) -> None:
         self._closed.set()
@@ -169,7 +179,7 @@ class PictureIndex:
         report, indexer, catalogue = Report(), self._indexer, self._indexer.catalogue
         held, blocks = self._blocks or {}, dict[str, _Block]()
         jobs, changed = list[Job](), list[tuple[Folder, bytes]]()
-        for folder in scan(self.folders, report):
+        for folder in scan(self.folders, report, self._confined):
             signature, block = indexer.signature(folder), held.get(folder.real)
             if not block or (block.path, block.signature) != (folder.path, signature):
                 stored, entries = catalogue.read(folder.real)
@@ -182,6 +192,7 @@ class PictureIndex:
         with closing(indexer.run(jobs, report)) as finished:
             for done, _ in enumerate(finished, 1):
                 self._check_open()
+                self.indexed = done, len(jobs)
                 if progress:
                     progress("Indexing", done, len(jobs))
         for folder, signature in changed:

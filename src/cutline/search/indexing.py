@@ -67,7 +67,7 @@ class Indexer:
     def _jobs(
         self, folder: Folder, names: list[str], known: list[Entry], report: Report
     ) -> list[Job]:
-        jobs, listing, entries = [], Listing(), {entry.name: entry for entry in known}
+        jobs, listing, entries = [], Listing(folder.states), {entry.name: entry for entry in known}
         for name in names:
             stamp = folder.stamp(name, self._space)
             text_stamp = folder.text_stamp(name, self._settings)

@@ -3,6 +3,7 @@
 import hashlib
 import marshal
 import os
+import stat
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -74,32 +75,41 @@ class Folder:
         return self._stamp("", [name for name in self.states if name.lower().endswith(".json")])
 
 
-def scan(paths: Sequence[Path], report: Report) -> Iterator[Folder]:
-    """Each folder in or under `paths` once. Files among `paths` are grouped by their folder."""
+def scan(paths: Sequence[Path], report: Report, confined: bool = False) -> Iterator[Folder]:
+    """Each folder in or under `paths` once. Files among `paths` are grouped by their folder.
+
+    If `confined`, a link that leads out of `paths` is taken not to be there.
+    """
+    within = [path.resolve() for path in paths] if confined else None
     walked: set[str] = set()
     named: dict[str, list[Path]] = {}
     for path in paths:
         if path.is_dir():
-            for folder, real, names in walk(path, walked, report):
+            for folder, real, names in walk(path, walked, report, not confined):
                 seen_ns = time.time_ns()
-                yield Folder(folder, real, _states(folder, names), seen_ns)
+                yield Folder(folder, real, _states(folder, names, within), seen_ns)
         elif path.exists():
             named.setdefault(os.path.realpath(path.parent), []).append(path)
         else:
             raise CutlineError(f"there is no folder {path}")
     for real, files in named.items():
         if real not in walked:
-            seen_ns, states = time.time_ns(), _states(real, sorted(os.listdir(real)))  # noqa: PTH208
+            seen_ns = time.time_ns()
+            states = _states(real, sorted(os.listdir(real)), within)  # noqa: PTH208
             only = tuple(sorted(states.keys() & {file.name for file in files}))
             yield Folder(str(files[0].parent), real, states, seen_ns, only)
 
 
-def _states(folder: str, names: list[str]) -> dict[str, State]:
+def _states(folder: str, names: list[str], within: list[Path] | None = None) -> dict[str, State]:
     """This loop is most of a repeated search's work, and `Path` would triple it."""
     states, prefix = {}, folder + os.sep
     for name in names:
         try:
-            status = os.stat(prefix + name)  # noqa: PTH116
+            if stat.S_ISLNK((status := os.lstat(prefix + name)).st_mode):
+                target = Path(os.path.realpath(prefix + name))
+                if within is not None and not any(map(target.is_relative_to, within)):
+                    continue
+                status = target.stat()
             states[name] = status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
         except OSError:  # reading it will say why
             states[name] = 0, 0, 0, 0

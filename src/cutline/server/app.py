@@ -1,7 +1,7 @@
 """Put the page and the APIs together, and listen."""
 
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -15,7 +15,7 @@ from starlette.exceptions import HTTPException
 from cutline.captioner import Captioner
 from cutline.errors import CutlineError, FormatError, LibraryError
 from cutline.formats.files import cause
-from cutline.server import api, reference
+from cutline.server import api, reference, search
 from cutline.server.backend import Backend
 from cutline.server.guard import Access, Guard, HeaderDeadline
 from cutline.server.process import ProcessEnded
@@ -46,10 +46,18 @@ def create_app(
     collection: Collection | None = None,
     access: Access | None = None,
     max_queued: int = 64,
+    searched: Sequence[Path] = (),
 ) -> FastAPI:
-    """Its threads and its process start now, and stop when the application does."""
+    """Its threads and its process start now, and stop when the application does.
+
+    The `searched` folders are indexed at once. Without any, the collection's is, on first use.
+    """
+    collection = collection or Collection()
+    folders = search.checked(searched or filter(None, [collection.folder]))
     backend = Backend(captioner, max_queued)
-    review = Review(backend, collection or Collection())
+    review = Review(backend, collection)
+    if searched:
+        backend.run(search.start, folders)
     access = access or Access()
 
     @asynccontextmanager
@@ -70,6 +78,7 @@ def create_app(
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
     )
     app.include_router(api.routes(backend))
+    app.include_router(search.routes(backend, folders))
     for protocol in (openai, ollama, huggingface):
         app.include_router(protocol.routes(backend))
     for part in (routes, scripts, export):

@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from cutline.captioner import Captioner
+from cutline.encoders import TextEncoder
 from cutline.library import Forgotten, Library
 from cutline.methods import Caption, Settings
+from cutline.search import PictureIndex
 from cutline.server.engine import Engine
 from cutline.server.learning import Added, Learner
 from cutline.server.process import THREADS, Process, ProcessEnded
@@ -32,10 +34,25 @@ class Models:
             settings = replace(captioner.settings, detailed=False, weights=None, read_text="never")
             self.preview = Engine(Captioner(self.library, method, settings))
         self._learner = Learner(self.library)
+        self._indexes: dict[tuple[Path, ...], PictureIndex] = {}
+        self._lock = threading.Lock()
 
     @classmethod
     def load(cls, library: Path, device: str, method: str, settings: Settings) -> Self:
         return cls(Captioner(Library.open(library, device=device), method, settings))
+
+    def index(self, folders: tuple[Path, ...]) -> PictureIndex:
+        """It is kept up to date from the first call on."""
+        with self._lock:
+            if folders not in self._indexes:
+                own = self.library.encoder
+                self._indexes[folders] = PictureIndex(
+                    *folders,
+                    device=self.library.device,
+                    encoder=own if isinstance(own, TextEncoder) else None,
+                    confined=True,
+                ).watch()
+            return self._indexes[folders]
 
     def learn(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Added:
         return self._learner.learn(key, image, captions)
@@ -49,6 +66,8 @@ class Models:
     def close(self) -> None:
         for part in (self._learner, self.engine, self.preview):
             part.close()
+        for index in self._indexes.values():
+            index.close()
 
 
 class _Threads:

@@ -19,13 +19,13 @@ def refusals(access: Access, max_queued: int) -> dict[int | str, dict[str, Any]]
         400: f"An unreadable picture, a malformed request, or over {MAX_IMAGES} pictures in one.",
         401: "The server has a token, and it was not sent.",
         403: "A foreign Host or Origin.",
-        404: "No such picture or example.",
+        404: "No such picture or example; no folder to search.",
         408: "The body stalled.",
         409: "A sidecar changed elsewhere or cannot be written; a read-only library; over "
         f"{MAX_DROPPED:,} dropped pictures or {MAX_DROPPED_BYTES >> 30} GiB of them.",
         413: f"The body is over {access.max_body_bytes / 1024**2:.3g} MiB.",
         429: f"{max_queued} pictures, or too many large bodies, are waiting. See Retry-After.",
-        503: "The library or the captioning process cannot be used just now. See Retry-After.",
+        503: "The library, the captioning process or the search index is not ready. See Retry-After.",
         "4XX": "Any other refusal.",  # without it, FastAPI lists a 422 that is never sent
     }
     return {status: {"description": why, "model": Refused} for status, why in causes.items()}
