@@ -25,8 +25,8 @@ WINDOW = page(
     line("Password: sunflower", 20, 500),
 )
 WRITTEN = "A computer screen with a blue button."
-TITLED = 'A screenshot headed "Export settings".'
-FULL = TITLED[:-1] + ', with text such as "Paper size" and "Include comments".'
+TITLED = 'A screenshot titled "Export settings".'
+FULL = TITLED[:-1] + ' shows items such as "Paper size" and "Include comments".'
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def seen(monkeypatch):
     monkeypatch.setattr(reading, "holds_text", lambda _: seen.holds_text)
     monkeypatch.setattr(flow, "require_engine", lambda: None)
     monkeypatch.setattr(quoting, "holds_print", lambda _: True)
-    monkeypatch.setattr(quoting, "kind_of", lambda _: seen.kind)
+    monkeypatch.setattr(quoting, "kind_of", lambda *_: seen.kind)
     return seen
 
 
@@ -80,9 +80,17 @@ def test_a_secret_is_in_words_alone(seen):
 
 def test_a_quotation_does_not_vouch_for_the_sentence_that_it_joins(seen):
     seen.kind, seen.page = None, page(line("NO DOGS", 100, 100, 60))
-    caption = after("A sign on a beach.", 0.5)
-    assert caption.text == 'A sign reading "NO DOGS" on a beach.'
+    caption = after("A beach with a sign.", 0.5)
+    assert caption.text == 'A beach with a sign reading "NO DOGS".'
     assert caption.confidence < 0.5 and caption.needs_review
+
+
+def test_a_sign_loses_surroundings_that_are_doubtful(seen):
+    seen.kind, seen.page = None, page(line("NO DOGS", 100, 100, 60))
+    assert after("A red sign on a beach.", 0.8).text == 'A red sign reading "NO DOGS" on a beach.'
+    caption = after("A red sign on a beach.", 0.49)
+    assert caption.text == 'A red sign reads "NO DOGS".' and not caption.needs_review
+    assert caption.confidence == pytest.approx(0.7 * quoting._QUOTED_TRULY)  # half its doubt
 
 
 def test_further_sentences_stay_and_count_against_the_confidence(seen):
@@ -180,7 +188,7 @@ def chart(real_models, tmp_path):
 def test_the_real_models_quote_a_chart_and_pass_over_a_photograph(chart, photographs):
     found, *others = Captioner.load(fast=True).caption_many([chart, *photographs])
     assert found.text == (
-        'A bar chart titled "Rain by season", plotting "Millimetres" against "Season".'
+        'A bar chart titled "Rain by season" shows "Millimetres" against "Season".'
     )
     assert "Winter" in found.words and not found.needs_review
     assert [other.words for other in others] == ["", ""]

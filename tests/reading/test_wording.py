@@ -6,7 +6,7 @@ from pages import line, page
 from cutline.reading.kinds import Kind
 from cutline.reading.page import Box
 from cutline.reading.phrases import MOST_WORDS
-from cutline.reading.wording import composed, extended
+from cutline.reading.wording import composed, extended, read_out, sign_subject
 
 FORM = (
     line("File Edit View Help", 0, 0),
@@ -34,7 +34,7 @@ def added(sentence, *lines):
 
 def test_a_window_is_told_by_its_heading_and_not_its_menu():
     assert said("screenshot", *FORM) == [
-        'A screenshot headed "Export settings", with text such as "Paper size" and '
+        'A screenshot headed "Export settings" shows items such as "Paper size" and '
         '"Include comments".',
         'A screenshot headed "Export settings".',
     ]
@@ -42,19 +42,74 @@ def test_a_window_is_told_by_its_heading_and_not_its_menu():
 
 def test_what_is_outlined_comes_first():
     assert said("screenshot", *FORM, outlines=(Box(590, 540, 700, 590),))[0] == (
-        'A screenshot headed "Export settings", with "Cancel" outlined in red.'
+        'A screenshot headed "Export settings" shows "Cancel" outlined in red.'
     )
 
 
 def test_a_chart_is_told_by_its_title_and_axes():
-    assert said("chart", *AXES)[0] == 'A chart of "Depth of snow" against "Week".'
+    assert said("chart", *AXES)[0] == 'A chart shows "Depth of snow" against "Week".'
     assert said("chart", line("Winter, 2024", 300, 5, 22), *AXES)[0] == (
-        'A chart titled "Winter, 2024", plotting "Depth of snow" against "Week".'
+        'A chart titled "Winter, 2024" shows "Depth of snow" against "Week".'
     )
 
 
 def test_a_legends_name_is_no_title():
     assert "titled" not in said("chart", line("Station", 700, 5), *AXES)[0]
+
+
+def test_a_legends_first_entry_and_a_menus_are_no_titles():
+    entries = line("Training data", 330, 5), line("Test data", 330, 27)
+    assert "titled" not in said("chart", *entries, *AXES)[0]
+    assert said("screenshot", *entries)[0].startswith("A screenshot shows")
+
+
+def test_a_title_may_have_a_logo_beside_it_and_run_over_three_lines():
+    texts = "Snow lay deeper on the northern slopes", "than on the southern ones in every week"
+    title = [line(text, 5, 5 + 28 * n, 22) for n, text in enumerate((*texts, "of the winter"))]
+    assert said("chart", *title, line("Snow Desk", 700, 10, 12), *AXES)[0] == (
+        f'A chart titled "{" ".join(texts)} of the winter".'
+    )
+
+
+def test_a_chart_with_one_named_axis_is_told_by_its_years_or_its_labels():
+    def first(*marks):
+        level = (line(mark, 100 + 150 * n, 530) for n, mark in enumerate(marks))
+        return said("chart", *AXES[:6], *level, line("Source: Snow Desk", 340, 570))[0]
+
+    assert first("2020", "2021", "2022") == 'A chart shows "Depth of snow" by year.'
+    assert first("North", "South") == (
+        'A chart has an axis labeled "Depth of snow" and labels such as "North" and "South".'
+    )
+
+
+def test_large_letters_in_a_crowded_window_do_not_outrank_its_title():
+    rows = [line("Invoice", 20, 60 + 22 * n) for n in range(22)]
+    found = said("screenshot", line("Inbox - Mail", 300, 5), line("Big Sale", 400, 300, 40), *rows)
+    assert found[-1] == 'A screenshot titled "Inbox - Mail".'
+
+
+def test_a_typed_page_is_told_by_its_centred_capitals():
+    lines = line("Attachment", 20, 10), line("REQUEST FOR PAYMENT", 310, 40), line("Name", 20, 200)
+    assert said("document", *lines)[-1] == 'A document headed "REQUEST FOR PAYMENT".'
+
+
+def test_running_text_is_told_by_the_pairs_of_words_that_it_repeats():
+    texts = (
+        "and so the river delta was mapped in the year that",
+        "it had its first tidal gauge, and by then it was",
+        "to be the river delta that they all had in mind",
+    )
+    lines = [line(text, 20, 20 + 21 * n) for n, text in enumerate(texts * 4)]
+    assert said("document", *lines)[0] == (
+        'A document mentions "river delta", "first tidal" and "tidal gauge".'
+    )
+
+
+def test_a_word_that_may_be_misread_or_cropped_is_not_quoted():
+    assert said("screenshot", line("Test adhesive", 20, 20, confidence=0.95))
+    assert not said("screenshot", line("Test adiesive", 20, 20, confidence=0.95))
+    assert said("screenshot", line("Commit templ", 600, 20))
+    assert not said("screenshot", line("Commit templ", 705, 20))
 
 
 def test_a_receipt_is_told_by_its_shop_or_not_at_all():
@@ -70,7 +125,10 @@ def test_a_receipt_is_told_by_its_shop_or_not_at_all():
 
 def test_no_part_of_a_paragraph_is_quoted():
     texts = "The committee met on the", "first day and agreed that", "the rest should wait for"
-    lines = [line(text, 20, 100 + 21 * n) for n, text in enumerate((*texts, "a better day."))]
+    lines = [
+        line(text, 20, 100 + 21 * n)
+        for n, text in enumerate((*texts, "a far better day than this one."))
+    ]
     assert said("document", line("Minutes", 20, 20, 30), *lines) == ['A document headed "Minutes".']
 
 
@@ -82,7 +140,7 @@ def test_no_part_of_a_paragraph_is_quoted():
         ("Printer properties...", '"Printer properties".'),
         ("Delete this folder?", '"Delete this folder?"'),
         ('Open "Notes" again', '“Open "Notes" again”.'),
-        ("<b>Bold</b> and {braces}", '"<b>Bold</b> and {braces}".'),
+        ("Use <b>bold</b> and {braces}", '"Use <b>bold</b> and {braces}".'),
     ],
 )
 def test_a_quotation_is_exact_but_for_icons(read, quoted):
@@ -96,6 +154,8 @@ def test_a_quotation_is_exact_but_for_icons(read, quoted):
         ("A man stands by a sign.", 'A man stands by a sign reading "NO DOGS HERE".'),
         ("A stop sign stands.", 'A stop sign stands, with the words "NO DOGS HERE".'),
         ("Two men sign a paper.", 'Two men sign a paper, with the words "NO DOGS HERE".'),
+        ("A box with red letters on it.", 'A box with red letters reading "NO DOGS HERE".'),
+        ("A sign with a bolt.", 'A sign with a bolt, with the words "NO DOGS HERE".'),
         ("A sign says no dogs here.", None),
     ],
 )
@@ -108,6 +168,31 @@ def test_a_sign_is_not_quoted_without_its_beginning():
     assert added("A sign.", line("N0.", 200, 100, 80, confidence=0.4), rest) is None
     small_print = line("by ordor", 150, 265, 30, confidence=0.4)
     assert added("A sign.", rest, small_print) == 'A sign reading "LITTERING".'
+
+
+def test_a_pictogram_does_not_hide_a_signs_words():
+    lines = line("CASTLE", 100, 100, 50), line("文", 150, 160, 60, confidence=0.7)
+    found = added("A sign.", *lines, line("HARBOUR", 100, 240, 50))
+    assert found == 'A sign reading "CASTLE" and "HARBOUR".'
+
+
+@pytest.mark.parametrize("read", ["PECTOPAH", "Caxap", "KAΦE", "TABEPNA", "Kαλημρα", "HE KPT"])
+def test_homoglyphs_are_not_quoted_even_beside_english(read):
+    assert added("A sign.", line(read, 100, 100, 60)) is None
+    both = added("A sign.", line(read, 100, 100, 60), line("Diner", 100, 400, 60))
+    assert both == 'A sign reading "Diner".'
+
+
+def test_letters_that_have_homoglyphs_are_quoted_in_english_words_and_on_english_pages():
+    assert added("A sign.", line("TAXI", 100, 100, 60)) == 'A sign reading "TAXI".'
+    assert '"HTTP"' in said("screenshot", line("HTTP", 20, 40, 40), *FORM[2:])[0]
+
+
+def test_only_a_sign_that_is_the_subject_is_read_out():
+    assert sign_subject("A green and white sign with a bolt stands.") == "A green and white sign"
+    assert sign_subject("A man holds a sign.") is sign_subject("A man by sign.") is None
+    [wording] = read_out("A green sign", page(line("EXIT", 100, 100, 60)))
+    assert wording.text == 'A green sign reads "EXIT".'
 
 
 def test_small_print_in_a_scene_is_left_out():

@@ -55,7 +55,7 @@ def _with_words(batch: Batch, picture: Picture, caption: Caption, may_quote: boo
     caption = replace(caption, words=page.text, keywords=keywords)
     if not may_quote:
         return caption
-    kind = kind_of(picture.vector) if is_known else None
+    kind = kind_of(picture.vector, page) if is_known else None
     choices = _rewritten(caption, kind, page, batch.settings)
     return next((choice for choice in choices if obeys(choice.text, batch.settings)), caption)
 
@@ -76,14 +76,16 @@ def _rewritten(
     """The best first. Only the first sentence changes."""
     first, *further = sentences(caption.text)
 
-    def saying(text: str, truth: float, keeps_claims: bool, note: str) -> Caption:
-        confidence = truth * (caption.confidence if keeps_claims else 1)
-        flagged = (keeps_claims and caption.needs_review) or confidence < settings.review_below
+    def saying(text: str, truth: float, kept_words: int, note: str) -> Caption:
+        """`truth` is of what is new. The first sentence keeps so many of the method's words."""
+        share = 1 if further else _share_of_doubt(caption, kept_words)
+        confidence = truth * caption.confidence**share
+        is_flagged_otherwise = caption.needs_review and caption.confidence >= settings.review_below
         return replace(
             _noted(caption, note),
             text=" ".join([text, *further]),
             confidence=confidence,
-            needs_review=flagged,
+            needs_review=confidence < settings.review_below or (share > 0 and is_flagged_otherwise),
             alternatives=(caption.text, *caption.alternatives)[: settings.alternatives],
             word_doubts=(),
         )
@@ -91,14 +93,24 @@ def _rewritten(
     if kind and not settings.subject:
         note = "The caption was composed from the kind of picture and the text read in it."
         for said in wording.composed(kind, page):
-            truth = kind.probability * said.confidence * _QUOTED_TRULY
-            yield saying(said.text, truth, bool(further), note)
+            yield saying(said.text, kind.probability * said.confidence * _QUOTED_TRULY, 0, note)
         if kind.probability >= _SURE_KIND and not kind.is_named_in(first):
             note = f"The picture is surely a {kind.name}, which the method's caption missed."
-            yield saying(f"{wording.named(kind)}.", kind.probability, bool(further), note)
+            yield saying(f"{wording.named(kind)}.", kind.probability, 0, note)
+    is_doubtful = not further and caption.confidence * _QUOTED_TRULY < settings.review_below
+    if is_doubtful and not (kind or settings.subject) and (sign := wording.sign_subject(first)):
+        note = "The method was unsure of the sign's surroundings, so only its words are given."
+        for said in wording.read_out(sign, page):
+            yield saying(said.text, said.confidence * _QUOTED_TRULY, len(sign.split()), note)
     for said in wording.extended(first, page, kind):
         note = "Text read in the picture was added to the method's caption."
-        yield saying(said.text, said.confidence * _QUOTED_TRULY, True, note)
+        yield saying(said.text, said.confidence * _QUOTED_TRULY, len(first.split()), note)
+
+
+def _share_of_doubt(caption: Caption, count: int) -> float:
+    """How much of a caption's doubt lies in its first words."""
+    doubts = caption.word_doubts or (1.0,) * len(caption.text.split())
+    return sum(doubts[:count]) / (sum(doubts) or 1)
 
 
 def _noted(caption: Caption, note: str) -> Caption:

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from cutline.reading.page import Page
+from cutline.reading.roles import is_prose, is_till_roll
 from cutline.tagging.tagger import load_tagger
 from cutline.text.words import words
 
@@ -30,14 +32,14 @@ _VARIETIES: dict[str, dict[str, tuple[float, str]]] = {
         "terminal": (0.35, "screenshot of a terminal"),
         "code": (0.6, "screenshot of code"),
         "table": (0.8, "screenshot of a table"),
-        "dialog box": (0.6, "screenshot of a dialog box"),
+        "dialog box": (0.5, "screenshot of a dialog box"),
         "calendar": (0.6, "screenshot of a calendar"),
         "web page": (0.6, "screenshot of a web page"),
         "settings": (0.7, "screenshot of a settings page"),
     },
     "chart": {
-        "bar chart": (0.6, "bar chart"),
-        "line chart": (0.6, "line chart"),
+        "bar chart": (0.5, "bar chart"),
+        "line chart": (0.5, "line chart"),
         "scatter plot": (0.6, "scatter plot"),
         "pie chart": (0.6, "pie chart"),
         "box plot": (0.6, "box plot"),
@@ -48,7 +50,7 @@ _VARIETIES: dict[str, dict[str, tuple[float, str]]] = {
     "diagram": {"flowchart": (0.6, "flowchart"), "map": (0.6, "map")},
     "document": {
         "form": (0.5, "printed form"),
-        "formula": (0.45, "page of mathematics"),
+        "mathematics": (0.7, "page of mathematics"),
         "handwriting": (0.7, "handwritten page"),
         "newspaper": (0.6, "newspaper page"),
     },
@@ -61,6 +63,7 @@ _ALSO_CALLED = {
     "document": ("page", "letter", "form", "sheet", "note", "slide", "screenshot"),
     "receipt": ("invoice", "bill"),
 }
+_CHARTS = ("chart", "bar chart", "line chart", "scatter plot", "pie chart", "box plot")
 _INTERFACE = ("software", "user interface", "button")
 
 
@@ -84,18 +87,19 @@ def holds_print(vectors: np.ndarray) -> np.ndarray:
     return _probabilities(vectors, _PRINT).max(-1) >= _PRINT_FROM
 
 
-def kind_of(vector: np.ndarray) -> Kind | None:
+def kind_of(vector: np.ndarray, page: Page) -> Kind | None:
     """None for what is more picture than text: a photograph of a sign, a poster, a meme."""
     found = _ranked(vector, [*_VARIETIES, "meme"])
-    name, probability = next(iter(found.items()))
+    found["chart"] = float(_probabilities(vector, _CHARTS).max())
+    name, probability = max(found.items(), key=lambda pair: pair[1])
     if name == "meme" or probability < _KIND_FROM:
         return None
-    if name == "document" and found["receipt"] >= _RECEIPT_FROM:
+    if name == "document" and (found["receipt"] >= _RECEIPT_FROM or is_till_roll(page)):
         name = "receipt"
-    return Kind(name, _noun(vector, name), probability)
+    return Kind(name, _noun(vector, name, page), probability)
 
 
-def _noun(vector: np.ndarray, name: str) -> str:
+def _noun(vector: np.ndarray, name: str, page: Page) -> str:
     if varieties := _VARIETIES[name]:
         (term, best), *others = _ranked(vector, list(varieties)).items()
         least, noun = varieties[term]
@@ -103,7 +107,7 @@ def _noun(vector: np.ndarray, name: str) -> str:
             return noun
     if name == "screenshot" and _probabilities(vector, _INTERFACE).max() >= _KIND_FROM:
         return "screenshot of a software interface"
-    return name
+    return "page of text" if name == "document" and is_prose(page) else name
 
 
 def _ranked(vector: np.ndarray, terms: Sequence[str]) -> dict[str, float]:

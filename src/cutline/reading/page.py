@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_LEGIBLE = 0.6  # lines read with less confidence are mostly icons and textures
+LEGIBLE = 0.6  # lines read with less confidence are mostly icons and textures
 
 
 class Box(NamedTuple):
@@ -51,4 +51,4 @@ class Page:
 
     @property
     def text(self) -> str:
-        return "\n".join(line.text for line in self.lines if line.confidence >= _LEGIBLE)
+        return "\n".join(line.text for line in self.lines if line.confidence >= LEGIBLE)

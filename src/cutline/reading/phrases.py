@@ -4,25 +4,26 @@ import functools
 import math
 import re
 import string
+from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from statistics import median
 
 from PIL import ImageFont
 
 from cutline.reading.page import Box, Line, Page
 from cutline.reading.secrets import is_secret, secret_lines
-from cutline.text.facts.lexicon import TERMS, lexicon
-from cutline.text.stopwords import CONJUNCTIONS, DETERMINERS, PREPOSITIONS
-from cutline.text.words import words
+from cutline.reading.spelling import homoglyph_lines, is_known, word_confidence
+from cutline.text.stopwords import CONJUNCTIONS, DETERMINERS, PREPOSITIONS, content_words
 
-MOST_WORDS, _MOST_CHARACTERS = 15, 100  # more is long text
+MOST_WORDS, _MOST_CHARACTERS = 20, 130  # more is long text
 _SURE_IN_PRINT, _SURE_IN_SCENE = 0.85, 0.9  # the least confidence in a quoted word
 LARGE = 1.15  # times the page's usual size of letters
 _SAME_SIZE = 1.25  # lines in one size of type differ by less than this factor
 # What may stand alone in a text. The others are how crosses, rings and magnifiers are read.
 _CHARACTERS = set(string.ascii_letters + string.digits + "%$€£¥#") - set("OoQXx")
-_UNFINISHED = CONJUNCTIONS | DETERMINERS | PREPOSITIONS | {"&"}
+UNFINISHED = CONJUNCTIONS | DETERMINERS | PREPOSITIONS | {"&"}
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Phrase:
     def _words(self) -> list[tuple[str, float]]:
         """With their confidences, and without the icons that were read as letters at either end."""
         found = [
-            (word, _word_confidence(word, lowest))
+            (word, word_confidence(word, lowest))
             for line in self.lines
             for word, lowest in zip(line.text.split(), line.word_confidences, strict=True)
         ]
@@ -77,15 +78,14 @@ class Phrase:
 
 def row_phrases(page: Page) -> list[Phrase]:
     """Single lines. The detector may break one at a space."""
-    secret = secret_lines(page.lines)
-    return [row for row in _rows(page, spacing=0) if _is_quotable(row, _SURE_IN_PRINT, secret)]
+    return [row for row in _rows(page, spacing=0) if _is_quotable(row, _SURE_IN_PRINT, page)]
 
 
 def printed_phrases(page: Page) -> list[Phrase]:
     """Of a screen or a sheet, where a line stands alone unless it plainly runs on."""
     wraps = functools.partial(_wraps, usual=usual_size(page))
-    blocks, secret = _joined(_rows(page, spacing=0), wraps), secret_lines(page.lines)
-    return [block for block in blocks if _is_quotable(block, _SURE_IN_PRINT, secret)]
+    blocks = _joined(_rows(page, spacing=0), wraps)
+    return [block for block in blocks if _is_quotable(block, _SURE_IN_PRINT, page)]
 
 
 def sign_phrases(page: Page) -> list[Phrase]:
@@ -93,10 +93,26 @@ def sign_phrases(page: Page) -> list[Phrase]:
 
     None is quoted without its beginning, which may be "NO".
     """
-    found, secret = [], secret_lines(page.lines)
-    for block in _joined(_rows(page, spacing=1), _is_below):
-        found += [p for p in _beginnings(block) if _is_quotable(p, _SURE_IN_SCENE, secret)][:1]
+    found = []
+    lettering = replace(page, lines=tuple(line for line in page.lines if not _is_pictogram(line)))
+    for block in _joined(_rows(lettering, spacing=1), _is_below):
+        found += [p for p in _beginnings(block) if _is_quotable(p, _SURE_IN_SCENE, page)][:1]
     return found
+
+
+def recurring_phrases(page: Page) -> list[Phrase]:
+    """Pairs of words that running text repeats, the commonest first. They tell its subject."""
+    pairs = defaultdict(list)
+    for line in page.lines:
+        if line not in _withheld(page):
+            for pair in pairwise(zip(line.text.split(), line.word_confidences, strict=True)):
+                said, confidences = zip(*pair, strict=True)
+                text = " ".join(said).rstrip(".,;")
+                if re.fullmatch(r"[a-z]{4,} [a-z]{4,}", text) and len(content_words(text)) == 2:
+                    pairs[text].append(replace(line, text=text, word_confidences=confidences))
+    common = sorted(pairs.values(), key=len, reverse=True)
+    found = (Phrase((lines[0],)) for lines in common if len(lines) > 1)
+    return [p for p in found if is_known(p.text) and _is_quotable(p, _SURE_IN_PRINT, page)]
 
 
 def usual_size(page: Page) -> float:
@@ -111,12 +127,6 @@ def letter_size(line: Line) -> float:
     return min(math.sqrt(0.8 * line.thickness_px * by_width), line.thickness_px)
 
 
-def is_known(text: str) -> bool:
-    """Whether an English dictionary has all its words."""
-    known = lexicon()
-    return all(w in known.common or w in known.names or w in TERMS for w in words(text))
-
-
 @functools.lru_cache(maxsize=4096)
 def _ems(text: str) -> float:
     return _font().getlength(text) / 100
@@ -127,11 +137,9 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(100)
 
 
-def _word_confidence(word: str, lowest: float) -> float:
-    """A misread letter seldom leaves a word of the dictionary, and the longer it is the less."""
-    bare = word.strip("\"'().,:;!?")
-    is_word = len(bare) > 2 and bare.isalpha() and is_known(bare)
-    return 1 - (1 - lowest) / (len(bare) - 1) if is_word else lowest
+@functools.lru_cache(maxsize=1)
+def _withheld(page: Page) -> set[Line]:
+    return secret_lines(page.lines) | homoglyph_lines(page.lines)
 
 
 def _is_icon(word: str, confidence: float) -> bool:
@@ -140,7 +148,20 @@ def _is_icon(word: str, confidence: float) -> bool:
     return word not in _CHARACTERS or confidence < _SURE_IN_SCENE
 
 
-def _is_quotable(phrase: Phrase, least_confidence: float, secret: set[Line]) -> bool:
+def _is_pictogram(line: Line) -> bool:
+    return len(line.text) == 1 and line.text not in _CHARACTERS and line.confidence < _SURE_IN_SCENE
+
+
+def _is_cropped(phrase: Phrase, page: Page) -> bool:
+    """Whether the picture's edge seems to run through its first or last word."""
+    first, last = phrase.text.partition(" ")[0], phrase.text.rpartition(" ")[2]
+    overhang = phrase.size / 2  # the detector's boxes reach less far past whole letters
+    return (phrase.box.left < -overhang and not is_known(first)) or (
+        phrase.box.right > page.width + overhang and not is_known(last)
+    )
+
+
+def _is_quotable(phrase: Phrase, least_confidence: float, page: Page) -> bool:
     text = phrase.text
     return (
         sum(map(str.isalpha, text)) >= max(2, len(text) / 2)
@@ -150,7 +171,8 @@ def _is_quotable(phrase: Phrase, least_confidence: float, secret: set[Line]) -> 
         and text.count('"') % 2 == 0
         and text.count("(") == text.count(")")
         and phrase.is_legible(least_confidence)
-        and secret.isdisjoint(phrase.lines)
+        and not _is_cropped(phrase, page)
+        and _withheld(page).isdisjoint(phrase.lines)
         and not is_secret(text)
     )
 
@@ -220,7 +242,7 @@ def _wraps(first: Phrase, second: Phrase, usual: float) -> bool:
         return False
     is_prose = not first.text.islower() or " " in first.text + second.text  # not a list of names
     return (
-        first.lines[-1].text.rpartition(" ")[2] in _UNFINISHED
+        first.lines[-1].text.rpartition(" ")[2] in UNFINISHED
         or (is_prose and second.lines[0].text.lstrip("& ")[:1].islower())
         or min(first.prominence(usual), second.prominence(usual)) >= LARGE
     )

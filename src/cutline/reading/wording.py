@@ -8,15 +8,28 @@ from typing import NamedTuple
 from cutline.reading import roles
 from cutline.reading.kinds import Kind
 from cutline.reading.page import Page
-from cutline.reading.phrases import MOST_WORDS, Phrase, printed_phrases, sign_phrases
+from cutline.reading.phrases import (
+    MOST_WORDS,
+    Phrase,
+    printed_phrases,
+    recurring_phrases,
+    sign_phrases,
+)
+from cutline.text.stopwords import DETERMINERS, PREPOSITIONS
 from cutline.text.words import words
 
 _MOST_LABELS = 3
-_BEARER = re.compile(
+_TELLING_TITLE = 6  # words; labels add nothing to a chart's title of so many
+_SIGN = re.compile(
     r"(?<!stop )\b(sign|banner|billboard|plaque|poster|notice|logo)\b"
     r"(?! (?:an?|the|post|pole|board|language|of|for)\b|['-])"
-    r"(?: with (?:[\w-]+ ){0,3}?(?:lettering|letters|text|writing|words)\b(?: on it)?(?! and))?"
 )
+_BEARER = re.compile(  # with the lettering that a quotation replaces
+    _SIGN.pattern
+    + r"(?: with (?:[\w-]+ ){0,3}?(?:lettering|letters|text|writing|words)\b(?: on it)?(?! and))?"
+    + r"(?! with\b)"
+)
+_LETTERING = re.compile(r"\b(lettering|letters|text|writing)\b(?: on it\b)?(?! message| box)")
 
 
 class Wording(NamedTuple):
@@ -38,68 +51,91 @@ def named(kind: Kind) -> str:
 
 def composed(kind: Kind, page: Page) -> Iterator[Wording]:
     """The kind of picture, its title if it has one, and a little more."""
-    phrases = printed_phrases(page)
-    title, more = _PARTS[kind.name](page, phrases)
+    title, more = _PARTS[kind.name](page, printed_phrases(page))
+    start, quoted = (f"{named(kind)} {title.text}", title.quoted) if title else (named(kind), ())
+    for part in more:
+        yield Wording(_closed(f"{start} {part.text}"), [*quoted, *part.quoted])
     if title:
-        start = f"{named(kind)} {title.text}"
-        for part in more:
-            yield Wording(_closed(f"{start}, {part.text}"), [*title.quoted, *part.quoted])
-        yield Wording(_closed(start), title.quoted)
-    else:
-        yield from (Wording(_closed(f"{named(kind)} {part.text}"), part.quoted) for part in more)
+        yield Wording(_closed(start), quoted)
 
 
 def extended(sentence: str, page: Page, kind: Kind | None = None) -> Iterator[Wording]:
     """The sentence with a title or a scene's most prominent words, unless it says them already."""
+    body = sentence.rstrip(".")
+    for some, is_main in _news(sentence, page, kind):
+        if is_main and (found := _BEARER.search(body) or _LETTERING.search(body)):
+            text = f"{body[: found.end(1)]} reading {_listed(some)}{body[found.end() :]}"
+        else:
+            noun = "word" if len(some) == 1 and " " not in some[0].text else "words"
+            text = f"{body}, with the {noun} {_listed(some)}"
+        yield Wording(_closed(text), some)
+
+
+def sign_subject(sentence: str) -> str | None:
+    """The sentence's first words, if they name a sign: "A green sign"."""
+    start = sentence[: found.end(1)] if (found := _SIGN.search(sentence)) else ""
+    is_first_noun = (DETERMINERS | PREPOSITIONS).isdisjoint(words(start)[1:])
+    return start if is_first_noun and re.match(r"An? ", start) else None
+
+
+def read_out(subject: str, page: Page) -> Iterator[Wording]:
+    """What a sign says, and nothing of where it stands."""
+    for some, _ in _news(subject, page):
+        yield Wording(_closed(f"{subject} reads {_listed(some)}"), some)
+
+
+def _news(said: str, page: Page, kind: Kind | None = None) -> Iterator[tuple[list[Phrase], bool]]:
+    """Choices of what to add, in reading order, and whether each has the most prominent phrase."""
     if kind:
         title, _ = _PARTS[kind.name](page, printed_phrases(page))
         prominent = list(title.quoted) if title else []
     else:
         prominent = roles.prominent(page, sign_phrases(page))
-    news = _distinct(prominent, sentence)
+    news = _distinct(prominent, said)
     chosen = _within_limit([p for p in news[:2] if 2 * p.size > news[0].size])
-    bearer = _BEARER.search(sentence)
     for count in range(len(chosen), 0, -1):
-        some = chosen[:count]
-        if bearer and count == 1 and some[0] is prominent[0]:
-            start, end = sentence[: bearer.end(1)], sentence[bearer.end() :].rstrip(".")
-            yield Wording(_closed(f"{start} reading {_listed(some)}{end}"), some)
-        else:
-            noun = "word" if count == 1 and " " not in some[0].text else "words"
-            yield Wording(_closed(f"{sentence.rstrip('.')}, with the {noun} {_listed(some)}"), some)
+        yield sorted(chosen[:count], key=lambda p: p.box.top), chosen[0] is prominent[0]
 
 
 def _screenshot(page: Page, phrases: list[Phrase]) -> Parts:
     heading, message = roles.heading(page, phrases), roles.message(page, phrases)
     title = _part("that reads", message) if message is not heading else None
-    title = title or _part("headed", heading)
+    title = title or _part("titled", roles.window_title(page, phrases)) or _part("headed", heading)
     said = title.quoted if title else ()
     marked = _within_limit([p for p in roles.outlined(page, phrases) if p not in said][:2], said)
-    more = [Wording(f"with {_listed(marked)} outlined in red", marked)] if marked else []
-    return title, more + _examples("text", page, phrases, title)
+    more = [Wording(f"shows {_listed(marked)} outlined in red", marked)] if marked else []
+    return title, more + _examples("shows items such as", roles.labels(page, phrases), title)
 
 
 def _document(page: Page, phrases: list[Phrase]) -> Parts:
     title = _part("headed", roles.heading(page, phrases))
-    return title, _examples("text", page, phrases, title)
+    if roles.is_prose(page) and (topics := _examples("mentions", recurring_phrases(page), title)):
+        return title, topics
+    return title, _examples("includes text such as", roles.labels(page, phrases), title)
 
 
 def _diagram(page: Page, phrases: list[Phrase]) -> Parts:
     first = roles.chart_title(page, phrases)
     title = _part("titled", first if first is roles.message(page, phrases) else None)
-    return title, _examples("labels", page, phrases, title)
+    return title, _examples("shows labels such as", roles.labels(page, phrases), title)
 
 
 def _chart(page: Page, phrases: list[Phrase]) -> Parts:
     title = _part("titled", roles.chart_title(page, phrases))
+    said = title.quoted if title else ()
     upright, level = roles.axis_labels(page)
-    more = []
+    labels, more = roles.labels(page, phrases), []
     if upright and level:
-        axes = f"{_listed([upright])} against {_listed([level])}"
-        more.append(Wording(f"{'plotting' if title else 'of'} {axes}", [upright, level]))
-    elif axis := _part("with an axis labeled", upright):
+        more = [Wording(f"shows {_listed([upright])} against {_listed([level])}", [upright, level])]
+    elif upright and roles.has_years(page):
+        more = [Wording(f"shows {_listed([upright])} by year", [upright])]
+    elif axis := _part("has an axis labeled", upright or level):
+        for other in [] if title else _examples("and labels such as", labels, axis):
+            more.append(Wording(f"{axis.text} {other.text}", [*axis.quoted, *other.quoted]))
         more.append(axis)
-    return title, more + _examples("labels", page, phrases, title)
+    if _length(said) < _TELLING_TITLE:
+        more += _examples("shows labels such as", labels, title)
+    return title, [part for part in more if _length([*said, *part.quoted]) <= MOST_WORDS]
 
 
 def _receipt(page: Page, phrases: list[Phrase]) -> Parts:
@@ -119,16 +155,18 @@ def _part(link: str, phrase: Phrase | None) -> Wording | None:
     return Wording(f"{link} {_listed([phrase])}", [phrase]) if phrase else None
 
 
-def _examples(noun: str, page: Page, phrases: list[Phrase], title: Wording | None) -> list[Wording]:
+def _examples(link: str, ranked: list[Phrase], title: Wording | None) -> list[Wording]:
+    """Three, or two after a title. One alone must be more than a word or two."""
     said = title.quoted if title else ()
-    best = _distinct(roles.labels(page, phrases), title.text if title else "")
+    best = _distinct(ranked, title.text if title else "")
     best = _within_limit(best[: _MOST_LABELS - len(said)], said)
     found = []
-    fewest = 2 if title and best and len(best[0].text.split()) < 3 else 1
-    for count in range(len(best), fewest - 1, -1):
-        some = sorted(best[:count], key=phrases.index)
-        link = f"with {noun} such as" if count > 1 else "with the text"
-        found.append(Wording(f"{link} {_listed(some)}", some))
+    for count in range(len(best), 0, -1):
+        some = sorted(best[:count], key=lambda phrase: phrase.box.top)
+        if count > 1:
+            found.append(Wording(f"{link} {_listed(some)}", some))
+        elif not title or _length(some) > 2:
+            found.append(Wording(f"shows the text {_listed(some)}", some))
     return found
 
 
@@ -143,9 +181,13 @@ def _distinct(phrases: Iterable[Phrase], said: str) -> list[Phrase]:
 
 
 def _within_limit(phrases: list[Phrase], said: Sequence[Phrase] = ()) -> list[Phrase]:
-    while phrases and sum(len(p.text.split()) for p in (*said, *phrases)) > MOST_WORDS:
+    while phrases and _length([*said, *phrases]) > MOST_WORDS:
         phrases = phrases[:-1]
     return phrases
+
+
+def _length(phrases: Sequence[Phrase]) -> int:
+    return sum(len(phrase.text.split()) for phrase in phrases)
 
 
 def _listed(phrases: Sequence[Phrase]) -> str:
