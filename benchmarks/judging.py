@@ -18,11 +18,11 @@ from string import ascii_lowercase
 from sheets import sheet
 
 GRADES = {"g": "good", "t": "thin", "s": "slip", "w": "wrong"}
-PER_SHEET, COLUMNS, SIDE_PX = 6, 3, 430
+PER_SHEET, COLUMNS, WIDTH_PX = 6, 3, 1290
 INSTRUCTIONS = """\
 # Grading captions
 
-Each sheet NNN.jpg holds six numbered pictures, and NNN.txt lists captions of each, in random order.
+Each sheet NNN.jpg holds numbered pictures, and NNN.txt lists captions of each, in random order.
 Look at the picture and give each caption one grade.
 
 | Grade | The caption |
@@ -45,7 +45,7 @@ false words from the caption, and only those: the fewest that would have to chan
 """
 
 
-def make_sheets(folder, captions):
+def make_sheets(folder, captions, per_sheet=PER_SHEET):
     """`captions` is {picture: texts}. The key stays outside the readers' folder."""
     sheets, chance, key = folder / "sheets", random.Random(0), []
     sheets.mkdir(parents=True)
@@ -54,10 +54,11 @@ def make_sheets(folder, captions):
         texts = sorted(set(captions[picture]))
         key.append({"picture": str(picture), "texts": chance.sample(texts, len(texts))})
     (folder / "key.json").write_text(json.dumps(key), "utf-8")
-    for start in range(0, len(key), PER_SHEET):
-        rows, name = dict(enumerate(key[start : start + PER_SHEET], start)), start // PER_SHEET
+    columns = min(per_sheet, COLUMNS)
+    for start in range(0, len(key), per_sheet):
+        rows, name = dict(enumerate(key[start : start + per_sheet], start)), start // per_sheet
         pictures = {number: row["picture"] for number, row in rows.items()}
-        sheet(pictures, COLUMNS, SIDE_PX).save(sheets / f"{name:03}.jpg", quality=90)
+        sheet(pictures, columns, WIDTH_PX // columns).save(sheets / f"{name:03}.jpg", quality=90)
         lines = [
             f"{number}{letter} {text}\n"
             for number, row in rows.items()
@@ -109,6 +110,7 @@ def main():
     parser.add_argument("step", choices=["sheets", "count"])
     parser.add_argument("folder", type=Path)
     parser.add_argument("systems", nargs="*", metavar="NAME=FILE")
+    parser.add_argument("--per-sheet", type=int, default=PER_SHEET, help="1 where print is small")
     given = parser.parse_args()
     if given.step == "count":
         return count(given.folder)
@@ -117,7 +119,7 @@ def main():
         systems[name] = list(map(json.loads, Path(file).read_text("utf-8").splitlines()))
         for row in systems[name]:
             captions[row["image"]].append(row["caption"])
-    make_sheets(given.folder, captions)
+    make_sheets(given.folder, captions, given.per_sheet)
     return (given.folder / "systems.json").write_text(json.dumps(systems), "utf-8")
 
 

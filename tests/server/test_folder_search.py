@@ -1,12 +1,15 @@
 import os
 import threading
+from contextlib import closing
 
 import pytest
 import toy
 
-from cutline import CutlineError, PictureIndex
+from cutline import Captioner, CutlineError, PictureIndex
 from cutline.search import index, indexing, scanning
 from cutline.server import search
+from cutline.server.backend import Models
+from cutline.server.refusals import Refusal
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +63,7 @@ def test_nothing_outside_the_folders_is_searched_even_if_it_is_cached(serve, pho
     assert by_path["matches"][0]["score"] < 0.99
 
 
-def test_a_request_does_not_wait_out_the_first_indexing(serve, photos, monkeypatch):
+def test_a_request_does_not_wait_out_the_first_indexing(library, photos, monkeypatch):
     held, let_go, run = threading.Event(), threading.Event(), indexing.Indexer.run
 
     def slowly(*arguments):
@@ -70,14 +73,14 @@ def test_a_request_does_not_wait_out_the_first_indexing(serve, photos, monkeypat
             let_go.wait(50)
 
     monkeypatch.setattr(indexing.Indexer, "run", slowly)
-    client = serve(searched=[photos])
-    held.wait(50)
-    with monkeypatch.context() as patch:
-        patch.setattr(search, "_WAIT_S", 0)
-        early = client.get("/api/search?text=box")
-    let_go.set()
-    assert early.status_code == 503 and "1 of 12 pictures" in early.json()["error"]
-    assert client.get("/api/search?text=box").json()["searched"] == 12
+    with closing(Models(Captioner.load(library))) as models:
+        search.start(models, (photos,))
+        held.wait(50)
+        with pytest.raises(Refusal, match="1 of 12 pictures") as early:
+            search._search(models, (photos,), "box", 5, wait_s=0)
+        let_go.set()
+        assert early.value.status == 503
+        assert search._search(models, (photos,), "box", 5, wait_s=50).searched == 12
 
 
 def test_bad_requests_are_refused(serve, photos):

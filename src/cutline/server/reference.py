@@ -25,7 +25,7 @@ def refusals(access: Access, max_queued: int) -> dict[int | str, dict[str, Any]]
         f"{MAX_DROPPED:,} dropped pictures or {MAX_DROPPED_BYTES >> 30} GiB of them.",
         413: f"The body is over {access.max_body_bytes / 1024**2:.3g} MiB.",
         429: f"{max_queued} pictures, or too many large bodies, are waiting. See Retry-After.",
-        503: "The library, the captioning process or the search index is not ready. See Retry-After.",
+        503: "The library, the captioning process or the index is not ready. See Retry-After.",
         "4XX": "Any other refusal.",  # without it, FastAPI lists a 422 that is never sent
     }
     return {status: {"description": why, "model": Refused} for status, why in causes.items()}
