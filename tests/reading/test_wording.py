@@ -88,6 +88,12 @@ def test_large_letters_in_a_crowded_window_do_not_outrank_its_title():
     assert found[-1] == 'A screenshot titled "Inbox - Mail".'
 
 
+def test_one_word_is_a_windows_title_beside_its_close_button():
+    assert "titled" not in said("screenshot", line("Printers", 5, 5), *FORM[2:])[0]
+    found = said("screenshot", line("Printers", 5, 5), line("X", 770, 5), *FORM[2:])
+    assert found[-1] == 'A screenshot titled "Printers".'
+
+
 def test_a_typed_page_is_told_by_its_centred_capitals():
     lines = line("Attachment", 20, 10), line("REQUEST FOR PAYMENT", 310, 40), line("Name", 20, 200)
     assert said("document", *lines)[-1] == 'A document headed "REQUEST FOR PAYMENT".'

@@ -105,8 +105,8 @@ def recurring_phrases(page: Page) -> list[Phrase]:
     pairs = defaultdict(list)
     for line in page.lines:
         if line not in _withheld(page):
-            for pair in pairwise(zip(line.text.split(), line.word_confidences, strict=True)):
-                said, confidences = zip(*pair, strict=True)
+            both = pairwise(line.text.split()), pairwise(line.word_confidences)
+            for said, confidences in zip(*both, strict=True):
                 text = " ".join(said).rstrip(".,;")
                 if re.fullmatch(r"[a-z]{4,} [a-z]{4,}", text) and len(content_words(text)) == 2:
                     pairs[text].append(replace(line, text=text, word_confidences=confidences))
@@ -243,6 +243,7 @@ def _wraps(first: Phrase, second: Phrase, usual: float) -> bool:
     is_prose = not first.text.islower() or " " in first.text + second.text  # not a list of names
     return (
         first.lines[-1].text.rpartition(" ")[2] in UNFINISHED
+        or first.lines[-1].text.endswith(",")
         or (is_prose and second.lines[0].text.lstrip("& ")[:1].islower())
         or min(first.prominence(usual), second.prominence(usual)) >= LARGE
     )

@@ -63,9 +63,15 @@ def heading(page: Page, phrases: list[Phrase]) -> Phrase | None:
 
 
 def window_title(page: Page, phrases: list[Phrase]) -> Phrase | None:
-    """Several words alone on the top line."""
-    several = (p for p in _telling(phrases) if 1 < len(p.text.split()) <= _HEADING_WORDS)
-    alone = (p for p in several if _is_first(p, page) and not _beside(p, page, ratio=math.inf))
+    """Alone on the top line: several words, or one beside the button that closes the window."""
+    closers = [x.box for x in page.lines if x.text in ("X", "×") and x.box.x > 0.9 * page.width]
+    fitting = (
+        p
+        for p in _telling(phrases)
+        if len(p.text.split()) <= _HEADING_WORDS
+        and (" " in p.text or any(p.box.top < box.y < p.box.bottom for box in closers))
+    )
+    alone = (p for p in fitting if _is_first(p, page) and not _beside(p, page, ratio=math.inf))
     return next((p for p in alone if _may_head(p) and not _is_listed(p, page)), None)
 
 
@@ -197,7 +203,8 @@ def _is_listed(phrase: Phrase, page: Page) -> bool:
 
 
 def _may_head(phrase: Phrase) -> bool:
-    return not (phrase.vertical or phrase.text[0].islower() or phrase.text[0] == "(")
+    text = phrase.text
+    return not (phrase.vertical or text[0].islower() or text[0] == "(" or "=" in text)
 
 
 def _telling(phrases: list[Phrase]) -> list[Phrase]:

@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 from cutline.reading.page import LEGIBLE, Line
 from cutline.text.facts.lexicon import TERMS, lexicon
+from cutline.text.stopwords import PREPOSITIONS
 from cutline.text.words import words
 
 # The recogniser has no Cyrillic and only part of Greek. It writes these homoglyphs in their place,
 # with full confidence, and drops the other letters. Ы comes out as "bI", П as "II" or "n".
 _CYRILLIC, _GREEK = set("ABCEHIKMOPTXYabceknopxy"), set("ABEHIKMNOPTXYZ")
-_VOUCHING = (
-    0.75  # so much of a page in a script that is read, and the rest is taken to be in it too
-)
+_VOUCHING = 0.75  # with so much of a page in a script that is read, the rest is taken to be too
 _CERTAIN = 0.95
 _OVERCONFIDENCE = 4  # the engine is about so many times too sure of a word that no dictionary has
 
@@ -26,6 +25,8 @@ def is_known(text: str) -> bool:
 
 def word_confidence(word: str, lowest: float) -> float:
     """A misread letter seldom leaves a word of the dictionary, and the longer it is the less."""
+    if len(word) == 2 and word.lower() in PREPOSITIONS:  # short, but there are few of them
+        return 1 - (1 - lowest) / 6
     parts = re.split("[-/]", word.strip("\"'()[].,:;!?").removesuffix("'s"))
     if (letters := len("".join(parts))) < 3 or not all(map(str.isalpha, parts)):
         return lowest
