@@ -22,6 +22,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import pillow_heif
 from PIL import Image
 
 from cutline.formats import Report, find_images
@@ -211,6 +212,7 @@ def main() -> None:
     parser.add_argument("--cutline", default="cutline", help="the installed command")
     parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
     arguments = parser.parse_args()
+    pillow_heif.register_heif_opener()
     with tempfile.TemporaryDirectory() as folder:
         check = Check(arguments.samples, arguments.cutline, Path(folder))
         if "read" in arguments.steps:
