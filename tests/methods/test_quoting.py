@@ -83,6 +83,7 @@ def test_a_quotation_does_not_vouch_for_the_sentence_that_it_joins(seen):
     caption = after("A beach with a sign.", 0.5)
     assert caption.text == 'A beach with a sign reading "NO DOGS".'
     assert caption.confidence < 0.5 and caption.needs_review
+    assert caption.word_doubts == (0.1,) * 5 + (0,) * 3
 
 
 def test_a_sign_loses_surroundings_that_are_doubtful(seen):

@@ -17,6 +17,7 @@ from cutline.reading.engine import PAGE_PIXELS, SIGN_PIXELS
 from cutline.reading.kinds import Kind, holds_print, kind_of
 from cutline.reading.secrets import secret_lines
 from cutline.text.sentences import sentences
+from cutline.text.words import carried_over
 
 UNREAD = "This picture may hold text, which the `ocr` extra would read."
 # The share of quoting captions that were true, among those whose letters were read with certainty.
@@ -81,13 +82,14 @@ def _rewritten(
         share = 1 if further else _share_of_doubt(caption, kept_words)
         confidence = truth * caption.confidence**share
         is_flagged_otherwise = caption.needs_review and caption.confidence >= settings.review_below
+        text = " ".join([text, *further])
         return replace(
             _noted(caption, note),
-            text=" ".join([text, *further]),
+            text=text,
             confidence=confidence,
             needs_review=confidence < settings.review_below or (share > 0 and is_flagged_otherwise),
             alternatives=(caption.text, *caption.alternatives)[: settings.alternatives],
-            word_doubts=(),
+            word_doubts=carried_over(caption.word_doubts, caption.text, text) if share else (),
         )
 
     if kind and not settings.subject:
