@@ -1,7 +1,7 @@
 """Rebuild the starter library: python training/starter.py ../shared/data/coco WORK_FOLDER
 
-It learns COCO, trains and distils the writer, adds the caption bank, and exports the result without
-COCO's examples. Every step resumes if the command is run again with the same work folder.
+It learns COCO, adds the caption bank, and exports the result without COCO's examples. It resumes if
+the command is run again with the same work folder.
 """
 
 import argparse
@@ -26,8 +26,6 @@ from cutline.text.style import Style
 
 BANK = Path(__file__).resolve().parents[1] / "starter" / "bank"
 SOURCES = "train.json", "vectors.parquet", "text_only.jsonl"
-RECIPE = {"from_scratch": True, "distil": 12_000, "practise": 33_000}
-TRUSTED = 0.97  # the share of COCO's pictures that the writer is left to caption
 # The bank answers for pictures unlike COCO, so COCO cannot fit these. They were set by reading.
 BANK_WEIGHTS = {"likeness": 0.56, "searched": 0.22, "brevity": 0.22}
 RAREST_NGRAM = 5  # rarer n-grams weigh nearly as much as unseen ones, and would fill the package
@@ -42,11 +40,9 @@ def bank_records() -> Iterator[Record]:
                 yield Record(f"{path.stem}/{subject}#{number}", (caption,), group=subject)
 
 
-def train(coco: Path, work: Path, progress: Progress) -> Library:
+def learnt(coco: Path, work: Path, progress: Progress) -> Library:
     library = Library.open(work / "coco.cutline", create=True)
-    if "auto" not in library.trained:
-        library.learn(*(coco / name for name in SOURCES), progress=progress)
-        print(library.train(progress=progress, **RECIPE))
+    library.learn(*(coco / name for name in SOURCES), progress=progress)
     return library
 
 
@@ -80,9 +76,7 @@ def tune(starter: Library, coco: Path) -> None:
     pictures = Captioner(starter).encode(record.image for record in records)
     vectors = np.array([picture.vector for picture in pictures])
     view = view.with_parts(language)
-    judge = fit_judge(
-        [Fold(view, vectors, [record.captions for record in records])], None, trusted=TRUSTED
-    )
+    judge = fit_judge([Fold(view, vectors, [record.captions for record in records])], None)
     judge = replace(judge, weights=judge.weights | {"reuse": BANK_WEIGHTS})
     starter.store.parts.save(view.with_parts(judge).parts, view.forgettings)
     trained = (record for name in SOURCES for record in read_examples(coco / name))
@@ -105,7 +99,7 @@ def main() -> None:
     parser.add_argument("work", type=Path, help="a folder for the libraries on the way")
     arguments = parser.parse_args()
     with progress_bar() as progress:
-        starter = exported(train(arguments.coco, arguments.work, progress), arguments.work)
+        starter = exported(learnt(arguments.coco, arguments.work, progress), arguments.work)
     tune(starter, arguments.coco)
     install(starter.store)
     print(f"Wrote {STARTER}: {(STARTER / 'library.sqlite').stat().st_size / 1e6:.1f} MB")

@@ -16,7 +16,6 @@ from cutline.jobs import workers
 from cutline.jobs.batch import caption_encoded, caption_read
 from cutline.library import Library, StrPath
 from cutline.methods import Caption, Settings, check, find_method
-from cutline.methods.registry import Pipeline
 from cutline.store.cache import Database, Vectors
 
 _BATCH = 32
@@ -30,7 +29,7 @@ class Captioner:
         self.library, self.method = library, find_method(method)
         self.settings = settings or Settings()
         check(self.method, self.settings)
-        self._rehearsed = isinstance(self.method, Pipeline)  # a bare vector would not reach it
+        self._rehearsed = self.method.uses_large_writer  # a bare vector would not reach it
 
     @classmethod
     def load(

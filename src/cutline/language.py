@@ -1,7 +1,7 @@
 """How a library writes."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from cutline.templates.classifier import Attributes
 from cutline.text.facts import Names
@@ -40,14 +40,3 @@ class Language:
     @cached_property
     def names(self) -> Names:
         return Names.from_json(self.names_json)
-
-    def in_style_of(self, other: "Language") -> "Language":
-        """An English caption takes no German prefix or spelling."""
-        return (
-            _restyled(self, other.style_json) if other.has_style and not other.is_foreign else self
-        )
-
-
-@lru_cache(maxsize=4)
-def _restyled(language: Language, style_json: str) -> Language:
-    return replace(language, style_json=style_json)

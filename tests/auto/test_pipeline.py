@@ -14,8 +14,8 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from cutline import Captioner, CutlineError, Library, Settings, reading
 from cutline.encoders import Picture, ordered_map
-from cutline.methods.auto import drafting, pipeline
-from cutline.methods.auto.ranker import CRITERIA, Logistic, load_ranker
+from cutline.methods.auto import drafting, models
+from cutline.methods.auto.ranker import CRITERIA, LARGE, Logistic, load_ranker
 from cutline.text.guesses import guesses
 from cutline.text.sentences import sentences
 from cutline.text.words import words
@@ -88,9 +88,10 @@ def test_a_caption_does_not_depend_on_its_batch(images, captions):
 
 def test_two_pictures_are_looked_at_side_by_side(scorer, monkeypatch):
     meeting = threading.Barrier(2, timeout=60)
-    monkeypatch.setattr(drafting.Drafting, "_look", lambda _: meeting.wait())
     both = [scorer("flower"), scorer("temple")]
-    assert sorted(ordered_map(lambda each: each.witnesses, both, 2, 2)) == [0, 1]
+    monkeypatch.setattr(both[0].models.writer, "look", lambda *_: [meeting.wait()])
+    list(ordered_map(lambda each: drafting._look_together([each]), both, 2, 2))
+    assert {each.context for each in both} == {0, 1}
 
 
 def test_the_evidence_holds_the_decision(captions):
@@ -98,7 +99,7 @@ def test_the_evidence_holds_the_decision(captions):
         evidence = caption.evidence
         best = evidence.candidates[0]
         assert tuple(evidence.weights) == CRITERIA and evidence.weighting == "fitted"
-        assert evidence.weights == pytest.approx(load_ranker().weights, abs=0.01)
+        assert evidence.weights == pytest.approx(load_ranker(LARGE).weights, abs=0.01)
         assert (best.text, best.scores[0]) == (caption.text, caption.confidence)
         assert evidence.reranked(evidence.weights).candidates[0].text == caption.text
         assert caption.needs_review == (caption.confidence < 0.6)
@@ -123,11 +124,10 @@ def test_given_weights_decide(pictures, captions):
 def scorer(pictures):
     def scorer(name):
         picture = pictures[name]
-        models = drafting.Models(
-            pipeline.load_writer("cpu"), pipeline.load_tagger(), load_ranker(), "cpu"
-        )
         [hits] = Library.starter().view().similar_captions(picture.vector[None], 20)
-        return drafting.Drafting(models, picture, hits, Captioner.load().settings)
+        return drafting.Drafting(
+            models.large_models("cpu"), picture, hits, Captioner.load().settings
+        )
 
     return scorer
 
@@ -157,8 +157,8 @@ def test_confidence_falls_for_a_false_detail_and_a_bare_caption_is_not_usable(sc
 
 
 def test_the_ranker_decides_and_flags(pictures, captions, monkeypatch):
-    contrary = replace(load_ranker(), true=Logistic(-6, {"surprise": 1}))
-    monkeypatch.setattr(pipeline, "load_ranker", lambda: contrary)
+    contrary = replace(load_ranker(LARGE), true=Logistic(-6, {"surprise": 1}))
+    monkeypatch.setattr(models, "load_ranker", lambda _: contrary)
     caption = said(replace(pictures["flower"], memo={}))
     assert caption.text != captions["flower"].text and caption.needs_review
 
@@ -257,4 +257,4 @@ def test_the_command_explains_and_fast_is_another_method(run, images):
     default, fast = (run("caption", images["portrait"], "--explain", *f) for f in ([], ["--fast"]))
     assert default.status == fast.status == 0
     assert "auto on the starter" in default.out and "truth" in default.out
-    assert "fast on the starter" in fast.out and "forecast" in fast.out
+    assert "fast on the starter" in fast.out and "likeness" not in fast.out

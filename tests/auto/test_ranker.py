@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.methods.auto.ranker import CRITERIA, Logistic, load_ranker
+from cutline.methods.auto.ranker import CRITERIA, LARGE, Logistic, load_ranker
 from cutline.methods.auto.train import Graded, fit_ranker
 
-NAMES = tuple(load_ranker().true.weights)
+NAMES = tuple(load_ranker(LARGE).true.weights)
 
 
 def pictures(count, seed):
@@ -26,7 +26,7 @@ def pictures(count, seed):
 
 @pytest.fixture(scope="module")
 def fitted():
-    return fit_ranker(pictures(600, 0), Logistic(0, {}))
+    return fit_ranker(pictures(600, 0), Logistic(0, {}), CRITERIA)
 
 
 def test_truth_is_calibrated_on_unseen_drafts(fitted):
@@ -58,6 +58,6 @@ def test_it_is_saved_whole(fitted, tmp_path):
 
 @given(st.lists(st.floats(-50, 50), min_size=len(NAMES), max_size=len(NAMES)))
 def test_every_criterion_lies_between_0_and_1(values):
-    criteria = load_ranker().criteria(dict(zip(NAMES, values, strict=True)))
+    criteria = load_ranker(LARGE).criteria(dict(zip(NAMES, values, strict=True)))
     assert tuple(criteria) == CRITERIA and all(0 <= score <= 1 for score in criteria.values())
     assert criteria["usable"] <= criteria["truth"]

@@ -21,8 +21,8 @@ from cutline.formats import Record
 from cutline.methods import METHODS
 from cutline.models.concepts import Concepts
 from cutline.models.vocabulary import Vocabulary
-from cutline.models.writer import Experience, Forecast, Sketch, Writer
 from cutline.store.parts import StoredPart
+from cutline.writer.small import SmallModel
 
 SECRET = "A zebra known only to the test."
 
@@ -114,9 +114,8 @@ def test_whole_groups_are_held_out(tmp_path):
 
 
 def give_writer(library, spared):
-    sketch = Sketch(np.zeros((1, 0)), np.zeros((0, 32)), np.zeros(32))
-    unused = Forecast(np.zeros(0), np.zeros(0), {}), Experience(np.zeros(32), np.eye(32))
-    writer = Writer(Vocabulary(()), {}, sketch, *unused, None, 0, 9, tuple(map(group_hash, spared)))
+    held_out = tuple(map(group_hash, spared))
+    writer = SmallModel(Vocabulary(), {}, np.zeros(32), 1.0, np.zeros((0, 0)), held_out=held_out)
     library.store.parts.save({"Writer": StoredPart.of(writer, len(library))}, 0)
 
 

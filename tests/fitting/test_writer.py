@@ -7,8 +7,8 @@ import pytest
 import toy
 
 from cutline import Captioner, CutlineError, Library
-from cutline.models.beam import Beam
-from cutline.models.writer import CHOSEN, Writer
+from cutline.formats import Record
+from cutline.writer.small import SmallModel
 
 torch = pytest.importorskip("torch", reason="training needs the torch extra")
 NEW = toy.picture("blue", "kite", 50)
@@ -33,34 +33,37 @@ def copy(path, tmp_path, name="copy"):
     return Library.open(shutil.copytree(path, tmp_path / name))
 
 
-def vector(image):
-    seen = toy.Toy().encode([image])
-    return seen / np.linalg.norm(seen)
+def drafts(library, picture):
+    candidates = Captioner.load(library, "library", weights={"likelihood": 1}).caption(picture)
+    return [c.text for c in candidates.evidence.candidates if c.origin == "writer"]
 
 
 def test_the_writer_learns_the_subject_and_none_of_the_facts(trained):
-    writer = trained.view().part(Writer)
-    [[best, *_]] = writer.write(vector(NEW), Beam(), "cpu")
-    assert "blue kite" in writer.vocabulary.decode(best.tokens)
-    assert not set(toy.SALT) & set(writer.vocabulary.words)
+    assert not set(toy.SALT) & set(trained.view().part(SmallModel).vocabulary.words)
+    assert "blue kite" in drafts(trained, NEW)[0]
+    assert "red box" in drafts(trained, toy.picture("red", "box", 50))[0]
     caption = Captioner.load(trained).caption(NEW)
     assert "writer" in {candidate.origin for candidate in caption.evidence.candidates}
     assert not [fact for fact in toy.SALT if fact in caption.text.lower()]
 
 
-@pytest.mark.parametrize("device", ["cpu", "torch-cpu"])
-def test_the_runtime_computes_what_was_trained(trained, device):
-    from cutline.fitting.writer_network import WriterNetwork
+def test_captions_without_pictures_count_too(untrained, tmp_path):
+    library = copy(untrained, tmp_path)
+    library.add_records(Record(f"text {at}", (f"A blue kite with {at} ribbons.",)) for at in "234")
+    library.train(epochs=1)
+    assert "ribbons" in library.view().part(SmallModel).vocabulary.words
 
-    writer, seen = trained.view().part(Writer), vector(NEW)
-    network = WriterNetwork(seen, np.ones(len(writer.vocabulary)), dropout=0).eval()
-    network.inherit(writer.weights)
-    drafts = writer.write(seen, Beam(margin=30), device)[0]
-    assert len(drafts) > 1
-    for draft in drafts:
-        given = [[0, *draft.tokens]], [[*draft.tokens, 0]], seen, [writer.level]
-        loss = network(*map(torch.tensor, given)).item()
-        assert -draft.per_token == pytest.approx(loss, abs=0.02)
+
+def test_a_caption_that_the_others_agree_with_weighs_most(trained):
+    from cutline.fitting.writer import _texts
+    from cutline.language import Language
+    from cutline.writer.words import Spelling
+
+    view = trained.view()
+    captions = "A red ball.", "A red ball on a table.", "A green kite by a wall."
+    spelling = Spelling(view.part(SmallModel).vocabulary, [])
+    weights = [text.weight for text in _texts(captions, view.part(Language), spelling)]
+    assert np.mean(weights) == pytest.approx(1) and weights[2] < min(weights[:2]) / 2
 
 
 def test_captioning_with_a_writer_imports_no_torch(trained, tmp_path):
@@ -86,20 +89,13 @@ def test_a_stopped_run_resumes_to_the_same_writer(untrained, tmp_path, monkeypat
                 raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("cutline.fitting.training._CHECKPOINT_EVERY_S", 0)
+        patch.setattr("cutline.runtime.train._CHECKPOINT_EVERY_S", 0)
         stopped.train(epochs=2, progress=stop)
     assert stopped.info()["trained"] == []
     assert stopped.train(epochs=2, progress=stop).startswith("Resumed")
     assert steps[:4] == [1, 2, 3, 3]
     assert stopped.view().parts["Writer"].data == whole.view().parts["Writer"].data
     assert not list(stopped.store.checkpoints.iterdir())
-
-
-def test_distilling_teaches_the_writer_its_chosen_voice(untrained, tmp_path):
-    library = copy(untrained, tmp_path)
-    library.train(epochs=8, distil=24)
-    assert library.view().part(Writer).level == CHOSEN
-    assert "blue kite" in Captioner.load(library).caption(NEW).text
 
 
 def test_forgetting_an_example_retires_the_writer_and_says_so(trained, tmp_path, run):
@@ -115,20 +111,3 @@ def test_too_few_captions_are_refused(tmp_path):
     library.learn(toy.write_folder(tmp_path / "photos", each=1))
     with pytest.raises(CutlineError, match="needs 20 captions"):
         library.train()
-
-
-def test_practice_changes_the_writer_and_keeps_its_subject(tmp_path):
-    def three(colour, thing, seed):
-        return "\n".join(toy.plain_caption(colour, thing, seed + n) for n in (0, 0, 1)).replace(
-            ".", "!", 1
-        )
-
-    library = Library.open(tmp_path / "several", create=True, encoder="toy")
-    library.learn(toy.write_folder(tmp_path / "photos", caption=three))
-    library.train(epochs=6)
-    before = library.view().part(Writer).weights["word_bias"]
-    library.train(epochs=6, practise=96)
-    writer = library.view().part(Writer)
-    [[best, *_]] = writer.write(vector(NEW), Beam(), "cpu")
-    assert "blue kite" in writer.vocabulary.decode(best.tokens)
-    assert 0 < np.abs(writer.weights["word_bias"] - before).max() < 0.01

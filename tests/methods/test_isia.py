@@ -113,14 +113,14 @@ def test_the_nearest_image_is_exact_and_never_a_hidden_one(trained, scaled):
 
 def test_the_runtime_gives_a_caption_the_likelihood_that_torch_does():
     torch.manual_seed(0)
-    network = fitting.Network(6, 9, 16).eval()
+    network = fitting.BandNetwork(6, 9, 16, "cpu").eval()
     band = Band(5, {name: 4 * value.numpy() for name, value in network.state_dict().items()})
     band.weights["say.bias"][END] = 3  # so that it ends by itself
     network.load_state_dict({name: torch.tensor(value) for name, value in band.weights.items()})
     image = np.random.default_rng(0).normal(size=(1, 6)).astype(np.float32)
     [written] = band.write(image, Beam(3, banned=(), allow_repeats=True), "cpu")
     ids = list(written.tokens)
-    loss = network(torch.tensor([[END, *ids]]), torch.tensor([[*ids, END]]), torch.tensor(image))
+    loss, _ = network.loss([(ids, image[0])])
     assert written.per_token == pytest.approx(-loss.item(), abs=0.05)
 
 

@@ -108,8 +108,8 @@ def test_a_picture_unlike_the_library_is_flagged(plain):
 
 def test_evidence_reranks_as_a_new_run_would(plain):
     weights = {"length": 1, "source": 3}
-    again = Captioner.load(plain, fast=True, weights=weights).caption(NEW).evidence
-    reranked = Captioner.load(plain, fast=True).caption(NEW).evidence.reranked(weights)
+    again = Captioner.load(plain, "library", weights=weights).caption(NEW).evidence
+    reranked = Captioner.load(plain, "library").caption(NEW).evidence.reranked(weights)
     assert reranked.weights == again.weights and reranked.weights["source"] == 0.75
     closeness = {candidate.text: candidate.closeness for candidate in again.candidates}
     assert {c.text: c.closeness for c in reranked.candidates} == pytest.approx(closeness)

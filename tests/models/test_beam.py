@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.models.beam import Beam, Guide, beam_search
+from cutline.models.beam import Beam, beam_search
 from cutline.models.vocabulary import END, UNKNOWN
 
 WORDS = 6
@@ -56,11 +56,11 @@ def test_a_picture_gets_the_same_captions_alone_and_in_a_batch(seed):
 @given(st.integers(0, 10_000))
 def test_constraints_hold_and_nothing_stutters(seed):
     table, step, state = bigram_model(seed, 3)
-    beam = Beam(width=4, max_tokens=9, banned=(UNKNOWN, 2), required=(5,))
+    beam = Beam(width=4, max_tokens=9, banned=(UNKNOWN, 2))
     for picture, found in enumerate(beam_search(step, state, WORDS, beam)):
         for tokens, log_probability in found:
             runs = list(zip(tokens, tokens[1:], tokens[2:], strict=False))
-            assert 5 in tokens and not {END, UNKNOWN, 2} & set(tokens) and len(tokens) <= 9
+            assert not {END, UNKNOWN, 2} & set(tokens) and len(tokens) <= 9
             assert len(set(runs)) == len(runs) and np.diff(tokens).all()
             assert log_probability == pytest.approx(chance(table[picture], tokens), abs=1e-3)
 
@@ -71,19 +71,6 @@ def test_a_caption_is_cut_at_the_limit_only_on_request():
     assert beam_search(step, [np.zeros(1)], 4, Beam(max_tokens=2)) == [[]]
     [cut] = beam_search(step, [np.zeros(1)], 4, Beam(max_tokens=2, keep_unfinished=True))
     assert {h.tokens for h in cut} == {(2, 3), (3, 2)}
-
-
-@given(st.integers(0, 10_000))
-def test_a_guide_steers_the_search_and_leaves_probabilities_true(seed):
-    table, step, state = bigram_model(seed, 2)
-    first_use = np.zeros((2, WORDS), np.float32)
-    first_use[0, 3] = first_use[1, 4] = 40
-    guide = Guide(first_use, np.full(WORDS, -40, np.float32))
-    for picture, found in enumerate(beam_search(step, state, WORDS, Beam(width=2), guide)):
-        assert found
-        for tokens, log_probability in found:
-            assert tokens[0] == 3 + picture and len(set(tokens)) == len(tokens)
-            assert log_probability == pytest.approx(chance(table[picture], tokens), abs=1e-3)
 
 
 def test_a_step_that_offers_no_ending_gives_no_caption():

@@ -13,19 +13,19 @@ import toy
 from processes import cutline_command, finished
 
 from cutline import Captioner, Library
-from cutline.encoders import hub, unit
+from cutline.encoders import hub
 from cutline.errors import LibraryError
-from cutline.models.beam import Beam
 from cutline.models.concepts import Concepts
 from cutline.models.judge import Judge
-from cutline.models.writer import Writer
 from cutline.runtime import openvino_backend
 from cutline.store import Store, migrations
 from cutline.store.manifest import PART_KINDS
 from cutline.store.starter import STARTER
+from cutline.writer.small import SmallModel
 
 FIXTURES = Path(__file__).with_name("format_1")
-PICTURES = [toy.picture(colour, thing, 50) for colour in toy.COLOURS for thing in toy.THINGS]
+SUBJECTS = [(colour, thing) for colour in toy.COLOURS for thing in toy.THINGS]
+PICTURES = [toy.picture(*subject, 50) for subject in SUBJECTS]
 FITTED = {"Concepts": 1, "Judge": 1, "Language": 1, "WordVectors": 1}
 
 
@@ -74,20 +74,13 @@ def test_every_example_part_and_caption_survives(tmp_path, name, read_only):
     with Library(Store(folder, read_only=read_only), "cpu") as library:
         assert library.info()["format"] == (1 if read_only else 2)
         assert {example.key: list(example.captions) for example in library} == said["examples"]
-        assert library.trained == (["auto", "isia"] if name == "trained" else [])
+        assert library.trained == (["isia"] if name == "trained" else [])
+        if name == "trained":  # its writer no longer runs
+            assert library.info()["train_again"] == ["auto"] and said["captions"].pop("auto")
         for method, expected in said["captions"].items():
             captions = Captioner.load(library, method).caption_many(PICTURES)
             assert [caption.text for caption in captions] == expected, method
     assert contents(folder) == before
-
-
-def test_the_writer_that_the_release_trained_still_writes(old):
-    with Library.open(old) as library:
-        library.refit()
-        writer = library.view().part(Writer)
-    drafts = writer.write(unit(toy.Toy().encode(PICTURES)), Beam(), "cpu")
-    expected = json.loads((FIXTURES / "trained.json").read_text())["drafts"]
-    assert [writer.vocabulary.decode(best.tokens) for best, *_ in drafts] == expected
 
 
 def test_a_migrated_library_is_like_a_new_one(old, library, tmp_path):
@@ -183,15 +176,22 @@ def test_a_part_of_another_version_is_fitted_again(old, monkeypatch, read_only):
         assert library.info()["parts"]["Concepts"] == (1 if read_only else 2)
 
 
-def test_a_trained_part_of_another_version_is_kept_but_not_run(run, old, monkeypatch):
-    weights = "SELECT data FROM parts WHERE name = 'Writer'"
+def test_the_writer_that_the_release_trained_is_kept_until_train_replaces_it(run, old):
+    pytest.importorskip("torch", reason="training needs the torch extra")
+    weights, advice = "SELECT data FROM parts WHERE name = 'Writer'", "--method auto"
     before = sql(old, weights)
-    raise_version(monkeypatch, Writer)
     with Library.open(old) as library:
         library.refit()
-        assert library.view().part(Writer) is None
-    assert f"cutline train --library {old} --method auto" in run("info", "--library", old).out
+        assert library.view().part(SmallModel) is None
+    assert f"cutline train --library {old} {advice}" in run("info", "--library", old).out
     assert sql(old, weights) == before
+
+    with Library.open(old) as library:
+        library.train()
+        captions = Captioner.load(library).caption_many(PICTURES)
+        for subject, caption in zip(SUBJECTS, captions, strict=True):
+            assert " ".join(subject) in caption.text
+    assert advice not in run("info", "--library", old).out
 
 
 def test_a_part_outlives_the_name_of_its_class(old, monkeypatch):

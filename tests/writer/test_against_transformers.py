@@ -8,9 +8,9 @@ from cutline.encoders.hub import SMOLVLM
 from cutline.runtime import Input, compile_network
 from cutline.writer import prompt, tower
 from cutline.writer.adapter import Adapter
-from cutline.writer.decoder import LAYERS
-from cutline.writer.search import logprob_of
-from cutline.writer.writer import load_writer
+from cutline.writer.checks import checked
+from cutline.writer.large import load_large_writer
+from cutline.writer.smolvlm import SHAPE
 
 torch = pytest.importorskip("torch", reason="needs the torch extra")
 transformers = pytest.importorskip("transformers", reason="needs the torch extra")
@@ -22,7 +22,7 @@ VECTOR = unit(np.random.default_rng(0).standard_normal(768))
 
 @pytest.fixture(scope="module")
 def writer(real_models):
-    return load_writer("cpu")
+    return load_large_writer("cpu")
 
 
 @pytest.fixture(scope="module")
@@ -96,9 +96,9 @@ def test_the_tower_as_it_runs(writer, theirs, photographs):
 
 def test_the_decoder_reads_two_texts_as_one_tree(writer, image_tokens, expected):
     context = writer.prompted(image_tokens, VECTOR, TAGS)
-    for checked, logprobs in zip(writer.checked(context, TEXTS), expected, strict=True):
-        ours = np.append(checked.logprobs, checked.ending)
-        assert checked.per_token == pytest.approx(logprobs.mean(), abs=0.1)
+    for found, logprobs in zip(checked(context, TEXTS), expected, strict=True):
+        ours = np.append(found.logprobs, found.ending)
+        assert found.per_token == pytest.approx(logprobs.mean(), abs=0.1)
         assert ours.sum() == pytest.approx(logprobs.sum(), abs=1)
 
 
@@ -108,33 +108,32 @@ def test_the_decoder_reads_token_by_token(writer, image_tokens, expected):
     for size in range(1, max(map(len, texts)) + 1):
         context.read(text[:size] for text in texts)
     for text, logprobs in zip(texts, expected, strict=True):
-        ours = [
-            logprob_of(context[text[:at]], t, writer.adapter.vocabulary)
-            for at, t in enumerate(text)
-        ]
+        ours = [context.logprob(text[:at], t) for at, t in enumerate(text)]
         assert np.abs(ours - logprobs).mean() < 0.2
 
 
 def test_training_computes_the_same_and_learns_from_grades(writer, image_tokens, expected):
-    from cutline.writer.train import Example, Schedule, Text, Trainer
+    from cutline.runtime.train import Schedule, Trainer
+    from cutline.writer.train import Text
+    from cutline.writer.train_large import Example, LargeNetwork
 
-    good, wrong = (writer.model.tokens(f" {text}") for text in reversed(TEXTS))
+    good, wrong = (tuple(writer.model.tokens(f" {text}")) for text in reversed(TEXTS))
     texts = [
         Text(wrong, 0, "wrong", [at == 2 for at in range(len(wrong))]),
         Text(good, 0, "good", [False] * len(good)),
     ]
-    example = Example(torch.tensor(image_tokens), VECTOR, TAGS, texts)
-    trainer = Trainer(writer.model, Adapter.load(), "cpu")
-    [before] = trainer.scored([example])
+    batch = [Example(torch.tensor(image_tokens), VECTOR, TAGS, texts)]
+    network = LargeNetwork(writer.model, Adapter.load(), "cpu").eval()
+    scored = torch.no_grad()(network.scored)
+    before = scored(batch)
     for found, logprobs in zip(before.logprobs.numpy(), expected, strict=True):
         assert np.abs(found[: len(logprobs)] - logprobs).mean() < 0.2
 
-    trainer.fit([example], Schedule(epochs=4, batch=1, rate=3e-4, tag_dropout=0))
-    [after] = trainer.scored([example])
+    trained = Trainer(network, Schedule(epochs=3, learning_rate=3e-4)).run(lambda _: [batch])
+    network.eval()
+    after = scored(batch)
     gains = ((after.logprobs - before.logprobs) * before.counted).sum(1)
     assert gains[1] > 1 and gains[0] < -1
     assert after.checks[0, 2, 0] > before.checks[0, 2, 0] + 0.1
-    assert np.any(
-        trainer.adapter().arrays[f"down_{LAYERS - 1}_b"]
-        != Adapter.load().arrays[f"down_{LAYERS - 1}_b"]
-    )
+    last = f"down_{SHAPE.layers - 1}_b"
+    assert np.any(network.adapter(trained).arrays[last] != Adapter.load().arrays[last])

@@ -90,10 +90,3 @@ def colourfulness(small: Image.Image) -> float:
     """How far, in levels of 255, all but a fiftieth of the pixels lie from the usual tint."""
     chroma = np.asarray(small.resize((64, 64)).convert("YCbCr"), np.float32)[..., 1:].reshape(-1, 2)
     return float(np.percentile(np.linalg.norm(chroma - np.median(chroma, 0), axis=1), 98))
-
-
-def has_plain_border(small: Image.Image) -> bool:
-    """Whether one flat colour lines nearly all four edges, as around a cut-out or a page."""
-    pixels = np.asarray(small)
-    edges = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]], dtype=np.int16)
-    return bool((np.abs(edges - np.median(edges, 0)).max(1) <= _BLANK_LEVELS).mean() > 0.7)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +15,16 @@ from torch import nn
 from cutline.encoders import Picture, batches
 from cutline.errors import CutlineError, LibraryError
 from cutline.fitting.corpus import Corpus, Progress
-from cutline.fitting.training import Checkpoint, Lessons, Schedule, Trainer
+from cutline.fitting.trainers import checkpoint
 from cutline.methods import Batch, Settings
 from cutline.methods.isia import generated, joined, nearest_images
 from cutline.methods.settings import check_numbers
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.models.isia import Band, Features, Isia, Svm
-from cutline.models.vocabulary import Vocabulary
+from cutline.models.vocabulary import END, Vocabulary
 from cutline.runtime import Device
+from cutline.runtime.torch_backend import has_bfloat16
+from cutline.runtime.train import Network, Schedule, Trainer, batches_by_length
 from cutline.store import Example, Store
 from cutline.text.words import words
 
@@ -32,6 +35,8 @@ _SVM_COSTS = (0.01, 0.1, 1, 10)  # C, for vectors whose mean squared length is 1
 _SVM_CAPTIONS = 20_000  # more are sampled evenly: the solver holds them all as doubles
 _DROPOUT = 0.5
 _BATCH = 64
+_PADDING = -100  # the target that torch's cross-entropy ignores
+_Batch = Sequence[tuple[list[int], np.ndarray]]  # captions' tokens, and their images' vectors
 
 
 @dataclass(frozen=True)
@@ -58,24 +63,34 @@ class Options:
         return limits
 
 
-class Network(nn.Module):
+class BandNetwork(Network[_Batch]):
     """`models.isia.Band`, for training."""
 
-    def __init__(self, dimensions: int, vocabulary: int, width: int) -> None:
-        super().__init__()
+    def __init__(self, dimensions: int, vocabulary: int, width: int, device: Device) -> None:
+        super().__init__(device)
+        self._halved = has_bfloat16(device)
         self.look, self.embedding = nn.Linear(dimensions, width), nn.Embedding(vocabulary, width)
         self.lstm = nn.LSTM(width, width, batch_first=True)
         self.say, self.drop = nn.Linear(width, vocabulary), nn.Dropout(_DROPOUT)
         # The forget gate starts open, or the image fades before the words that depend on it.
         nn.init.constant_(self.lstm.get_parameter("bias_hh_l0")[width : 2 * width], 2)
 
-    def forward(
-        self, previous: torch.Tensor, targets: torch.Tensor, image: torch.Tensor
-    ) -> torch.Tensor:
+    def forward(self, previous: torch.Tensor, image: torch.Tensor) -> torch.Tensor:
         inputs = self.look(image)[:, None].float(), self.drop(self.embedding(previous))
         hidden = self.lstm(torch.cat(inputs, 1))[0][:, 1:]  # [captions, words, width]
-        logits = self.say(self.drop(hidden))
-        return nn.functional.cross_entropy(logits.flatten(0, 1).float(), targets.flatten())
+        return self.say(self.drop(hidden))
+
+    def loss(self, batch: _Batch) -> tuple[torch.Tensor, int]:
+        targets = np.full((len(batch), max(len(caption) for caption, _ in batch) + 1), _PADDING)
+        for target, (caption, _) in zip(targets, batch, strict=True):
+            target[: len(caption) + 1] = [*caption, END]
+        previous = np.pad(targets[:, :-1].clip(END), ((0, 0), (1, 0)), constant_values=END)
+        with torch.autocast(self.device.type, torch.bfloat16, self._halved):
+            logits = self(self.tensor(previous), self.tensor(np.stack([v for _, v in batch])))
+        loss = nn.functional.cross_entropy(
+            logits.flatten(0, 1).float(), self.tensor(targets.ravel())
+        )
+        return loss, int((targets != _PADDING).sum())
 
 
 class _Pairs(NamedTuple):
@@ -98,12 +113,18 @@ class _Pairs(NamedTuple):
     def lengths(self) -> list[int]:
         return [len(caption) for caption in self.captions]
 
-    def lessons(
+    def in_band(
         self, band: int, limits: Sequence[int], vocabulary: Vocabulary, standard: np.ndarray
-    ) -> Lessons:
-        chosen = np.flatnonzero(band_of(self.lengths, limits) == band)
-        captions = [vocabulary.encode(self.captions[at][: limits[band]]) for at in chosen]
-        return Lessons(captions, lambda rows, _: [standard[self.rows[chosen[rows]]]])
+    ) -> _Batch:
+        return [
+            (vocabulary.encode(self.captions[at][: limits[band]]), standard[self.rows[at]])
+            for at in np.flatnonzero(band_of(self.lengths, limits) == band)
+        ]
+
+
+def _batches(pairs: _Batch, tokens: int, random: np.random.Generator) -> list[_Batch]:
+    lengths = [len(caption) + 1 for caption, _ in pairs]
+    return [[pairs[at] for at in rows] for rows in batches_by_length(lengths, tokens, random)]
 
 
 def band_of(lengths: Sequence[int], limits: Sequence[int]) -> np.ndarray:
@@ -145,14 +166,14 @@ def train(store: Store, options: Options, device: Device, progress: Progress) ->
     bands, resumed = [], False
     for band, limit in enumerate(limits):
         torch.manual_seed(band)
-        network = Network(standard.shape[1], len(vocabulary), options.width)
-        schedule = Schedule(options.epochs, options.learning_rate, options.batch_tokens, patience=3)
-        checkpoint = Checkpoint(store, corpus.view, f"isia-{band}", options)
-        trained = Trainer(network, schedule, checkpoint, device).run(
-            taught.lessons(band, limits, vocabulary, standard),
-            tested.lessons(band, limits, vocabulary, standard),
-            f"Training LSTM {band + 1} of {len(limits)}",
-            progress,
+        network = BandNetwork(standard.shape[1], len(vocabulary), options.width, device)
+        schedule = Schedule(options.epochs, options.learning_rate, patience=3)
+        learnt, unseen = (p.in_band(band, limits, vocabulary, standard) for p in (taught, tested))
+        saved = checkpoint(store, corpus.view, f"isia-{band}", options)
+        trained = Trainer(network, schedule, saved).run(
+            partial(_batches, learnt, options.batch_tokens),
+            _batches(unseen, options.batch_tokens, np.random.default_rng(0)),
+            partial(progress, f"Training LSTM {band + 1} of {len(limits)}"),
         )
         bands.append(Band(limit, trained.weights))
         resumed |= trained.resumed

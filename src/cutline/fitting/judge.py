@@ -9,17 +9,17 @@ from cutline.encoders import Picture, batches
 from cutline.methods import Batch, Candidate, Method, Settings, trust
 from cutline.methods.baselines import nearest_image
 from cutline.methods.flow import decision_matrix, weights_name
-from cutline.methods.own import FAST, REUSE
-from cutline.methods.pools import drafts, rarity
+from cutline.methods.own import LIBRARY, REUSE
+from cutline.methods.pools import rarity
 from cutline.methods.query import Query, words_of
 from cutline.methods.results import rank, weight_vector
 from cutline.metrics import cider_d
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.models.judge import DEFAULT_CALIBRATION, DEFAULT_WEIGHTS, SIGNS, Judge
-from cutline.models.writer import Writer
 from cutline.runtime import Device
 from cutline.store import View
 from cutline.text.ngrams import similarity
+from cutline.writer.small import SmallModel
 
 _BATCH = 32
 _PRIOR_SLOPES = 3.0  # what all the slopes usually sum to, in standard deviations of worth
@@ -51,29 +51,17 @@ class Trial:
         return rank(self.candidates, self.matrix, self.criteria, weights, scaled=True)[0][0]
 
 
-def fit_judge(
-    folds: Sequence[Fold], starter: View | None, device: Device = "cpu", trusted: float = 0.98
-) -> Judge:
-    """Whether to borrow the starter's writer, the weights, and the calibration, in that order.
-
-    The writer's drafts will compete for the share `trusted` of pictures like these.
-    """
-    own_writer = folds[0].view.part(Writer) is not None
-    # No twin answers and no draft is dropped here, so that every trial is a real decision.
-    trying = Judge(twin_cosine=2.0, borrows_writer=not own_writer)
-    asked = list(_queries(folds, trying, starter, device))
+def fit_judge(folds: Sequence[Fold], starter: View | None, device: Device = "cpu") -> Judge:
+    """The weights, then the calibration, then what counts as near and far."""
+    # No twin answers here, so that every trial is a real decision.
+    asked = list(_queries(folds, Judge(twin_cosine=2.0), starter, device))
     trials = {"reuse": [_trial(query, references, REUSE) for query, references in asked]}
-    weights = dict(DEFAULT_WEIGHTS, reuse=_fit_weights(trials["reuse"], DEFAULT_WEIGHTS["reuse"]))
-    borrows = not own_writer and _writer_suits(trials["reuse"], weights["reuse"])
-    if own_writer or borrows:
-        written = (_trial(query, references, FAST) for query, references in asked)
-        trials["auto"] = [trial for trial in written if weights_name(trial.candidates) == "auto"]
-        weights["auto"] = _fit_weights(trials["auto"], DEFAULT_WEIGHTS["auto"])
-
-    judge = Judge(weights, _calibrate(trials, weights), borrows_writer=borrows, held_out=len(asked))
-    if own_writer or borrows:
-        doubts = [trust.doubt(query, query.mine(drafts)) for query, _ in asked]
-        judge = replace(judge, most_doubt=float(np.quantile(doubts, trusted)))
+    if folds[0].view.part(SmallModel):
+        written = (_trial(query, references, LIBRARY) for query, references in asked)
+        trials["library"] = [t for t in written if weights_name(t.candidates) == "library"]
+    fitted = {name: _fit_weights(trials[name], DEFAULT_WEIGHTS[name]) for name in trials}
+    weights = DEFAULT_WEIGHTS | fitted
+    judge = Judge(weights, _calibrate(trials, weights), held_out=len(asked))
     if len(folds[0].view.images):
         rare, usual = np.quantile([query.nearest_cosine for query, _ in asked], [0.02, 0.9])
         stranger, twin = float(rare) - 0.06, max(float(usual + 1) / 2, judge.twin_cosine)
@@ -136,21 +124,6 @@ def _fit_weights(trials: Sequence[Trial], prior: dict[str, float]) -> dict[str, 
         return prior
     weights = np.sqrt(slopes) / np.sqrt(slopes).sum()
     return dict(zip(criteria, weights.round(3).tolist(), strict=True))
-
-
-def _writer_suits(trials: Sequence[Trial], weights: Mapping[str, float]) -> bool:
-    """Whether the starter's writer comes nearer the true captions than reusing the library's does.
-
-    Plain n-gram counts decide, because a house style lives in the words that idf discounts.
-    """
-    lead = 0.0
-    for trial in trials:
-        if written := trial.query.mine(drafts):
-            dressed = trial.query.language.style.apply(written[0].text)
-            said = [words_of(dressed), words_of(trial.choice(weights).text)]
-            alike = similarity(said, [words_of(text) for text in trial.references], None).mean(1)
-            lead += alike[0] - alike[1]
-    return bool(lead > 0)
 
 
 def _calibrate(

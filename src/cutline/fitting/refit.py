@@ -16,11 +16,11 @@ from cutline.language import Language
 from cutline.models.concepts import Concepts
 from cutline.models.judge import Judge
 from cutline.models.word_vectors import WordVectors
-from cutline.models.writer import Writer
 from cutline.runtime import Device
 from cutline.store import Store, View
 from cutline.store.manifest import FITTED_PARTS, Manifest
 from cutline.text.style import Style
+from cutline.writer.small import SmallModel
 
 _DUE_AFTER_SHARE = 0.1  # of the captions that were fitted, added or changed since
 _FEWEST_TO_HOLD_OUT = 20
@@ -101,7 +101,7 @@ def held_out_folds(corpus: Corpus, lists: Concepts, options: FitOptions) -> list
     if len(corpus.pictured) < _FEWEST_TO_HOLD_OUT:
         return []
     among = None
-    if writer := corpus.view.part(Writer):
+    if writer := corpus.view.part(SmallModel):
         unseen, seen_up_to = set(writer.held_out), corpus.view.parts["Writer"].seen
         among = [e for e in corpus.pictured if e.id > seen_up_to or group_hash(e) in unseen]
     small = len(corpus.pictured) < _CROSS_VALIDATE_BELOW

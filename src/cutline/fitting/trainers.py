@@ -1,15 +1,19 @@
 """`train`: find a method's trainer and hand it its options."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cutline.errors import CutlineError, require
+from cutline.errors import CutlineError, LibraryError, require
 from cutline.fitting.corpus import Progress
 from cutline.methods.settings import assigned
 from cutline.runtime import Device
-from cutline.store import Store
+from cutline.store import Store, View
+
+if TYPE_CHECKING:
+    from cutline.runtime.train import Checkpoint
 
 # Each module has a dataclass `Options`, and `train(store, options, device, progress) -> str`.
 _TRAINERS = {"auto": "cutline.fitting.writer", "isia": "cutline.fitting.isia"}
@@ -30,6 +34,21 @@ def train(
             f"unknown option {min(unknown)!r}; choose from {', '.join(vars(options))}"
         )
     outcome = trainer.train(store, replace(options, **fields), device, progress)
-    for checkpoint in store.checkpoints.glob(f"{method}*"):
-        checkpoint.unlink()
+    for file in store.checkpoints.glob(f"{method}*"):
+        file.unlink()
     return outcome
+
+
+def checkpoint(store: Store, view: View, name: str, recipe: object) -> "Checkpoint":
+    """It counts only for the same examples and the same `recipe`."""
+    from cutline.runtime.train import Checkpoint
+
+    @contextmanager
+    def unless_forgotten() -> Iterator[None]:
+        with store.db.transaction("IMMEDIATE"):  # so that `forget` cannot pass in between
+            if store.db.get("forgettings", 0) != view.forgettings:
+                raise LibraryError("an example was forgotten during training; train again")
+            yield
+
+    identity = repr((view.last_example, view.forgettings, recipe))
+    return Checkpoint(store.checkpoints / f"{name}.safetensors", identity, unless_forgotten)

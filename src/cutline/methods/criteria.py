@@ -1,11 +1,11 @@
-"""What `reuse` and `auto` judge a caption by. None takes a similar word for the same word."""
+"""What `reuse` and `library` judge a caption by. None takes a similar word for the same word."""
 
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from cutline.methods.pools import drafts, forecasts, pool, rarity, writer_of
+from cutline.methods.pools import drafts, pool, rarity
 from cutline.methods.query import Query, content_of, words_of
 from cutline.methods.registry import criterion, measured
 from cutline.methods.results import Candidate
@@ -34,31 +34,21 @@ def agreement_with_drafts(query: Query, candidates: Candidates) -> np.ndarray:
     return votes.of([words_of(c.text) for c in candidates])[0]
 
 
-@criterion("forecast")
-def agreement_with_forecast(query: Query, candidates: Candidates) -> list[float]:
-    """Its tf-idf cosine, up to a factor, to the words that a caption is expected to use."""
-    if (writer := writer_of(query.batch)) is None:
-        return [0.0] * len(candidates)
-    forecast, scores = writer.forecast, []
-    # A last entry stands for any word too rare to be forecast.
-    chances = np.append(query.mine(forecasts), 0)
-    squares = np.append(forecast.rarity, forecast.rarity.max(initial=1)) ** 2
-    for candidate in candidates:
-        ids = writer.vocabulary.encode(dict.fromkeys(content_of(candidate.text)))
-        at = [forecast.places.get(id, -1) for id in ids]
-        scores.append(chances[at] @ squares[at] / np.sqrt(squares[at].sum() + 1))
-    return scores
-
-
 @criterion("likeness")
 def likeness(query: Query, candidates: Candidates) -> list[float]:
-    """The cosine of the caption's text vector to the image's."""
-    stored = np.zeros(len(candidates))
-    if len(query.view.captions):
-        ids = [candidate.caption_id or 0 for candidate in candidates]
-        stored = query.view.captions.vectors(ids) @ query.picture.vector
+    """The cosine of the caption's text vector to the image's.
+
+    The text tower is too slow to ask, so a draft counts as the mean of the stored captions.
+    """
+    if not len(query.view.captions):
+        return [0.0] * len(candidates)
+    ids = [candidate.caption_id or 0 for candidate in candidates]
+    cosines = query.view.captions.vectors(ids) @ query.picture.vector
+    stored = [cosine for cosine, id in zip(cosines.tolist(), ids, strict=True) if id]
+    usual = np.mean(stored or [hit.cosine for hit in query.searched[:1]])
     return [
-        c.measures.get("likeness", cosine) for c, cosine in zip(candidates, stored, strict=True)
+        c.measures.get("likeness", cosine if c.caption_id else usual)
+        for c, cosine in zip(candidates, cosines, strict=True)
     ]
 
 

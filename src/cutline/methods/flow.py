@@ -33,9 +33,9 @@ def check(method: Method | Pipeline, settings: Settings) -> None:
     if method.published and settings.constrained:
         raise CutlineError(
             f"{method.name} runs as published, so it takes no length limit and no required or "
-            "banned words; use auto, fast or reuse"
+            "banned words; use auto, fast, library or reuse"
         )
-    if settings.detailed and not isinstance(method, Pipeline):
+    if settings.detailed and not method.uses_large_writer:
         raise CutlineError(
             f"{method.name} cannot write detailed captions; use auto, without --fast"
         )
@@ -52,23 +52,9 @@ def caption_batch(batch: Batch, method: Method | Pipeline) -> list[Caption]:
 
 
 def _chosen(batch: Batch, method: Method | Pipeline) -> list[Caption]:
-    """`fast` hands pictures that are unlike the library's to the starter."""
     if isinstance(method, Pipeline):
         return method.caption_batch(batch)
-    queries = batch.queries()
-    strangers = [trust.is_stranger(query) for query in queries]
-    if not (method.uses_starter and batch.starter and any(strangers)):
-        return [decide(q, method, stranger) for q, stranger in zip(queries, strangers, strict=True)]
-    pictures = [q.picture for q, stranger in zip(queries, strangers, strict=True) if stranger]
-    handed = iter(Batch(batch.starter, pictures, batch.settings, batch.device).queries())
-    captions = []
-    for query, stranger in zip(queries, strangers, strict=True):
-        if stranger:
-            own, query = query.language, next(handed)
-            query.language = query.language.in_style_of(own)
-            query.notes.append("This picture is unlike the library's, so the starter captioned it.")
-        captions.append(decide(query, method, stranger=False))
-    return captions
+    return [decide(query, method, trust.is_stranger(query)) for query in batch.queries()]
 
 
 def decision_matrix(query: Query, method: Method) -> tuple[list[Candidate], np.ndarray]:
@@ -79,8 +65,8 @@ def decision_matrix(query: Query, method: Method) -> tuple[list[Candidate], np.n
 
 
 def weights_name(candidates: Sequence[Candidate]) -> str:
-    """Which fitted weights apply: with no draft to judge, `fast` decides as `reuse` does."""
-    return "auto" if any(c.origin == "writer" for c in candidates) else "reuse"
+    """Which fitted weights apply: with no draft to judge, `library` decides as `reuse` does."""
+    return "library" if any(c.origin == "writer" for c in candidates) else "reuse"
 
 
 def weighting_of(given: str | Mapping[str, float] | None) -> str:

@@ -1,11 +1,10 @@
 """What every method owes a library and its user: its template, its language, and the subject."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from cutline.language import Language
-from cutline.methods import flow, trust
-from cutline.methods.query import Batch, Query
+from cutline.methods import flow
+from cutline.methods.query import Batch
 from cutline.methods.registry import Method, Pipeline
 from cutline.methods.results import Caption
 from cutline.methods.subject import with_subject
@@ -33,25 +32,6 @@ def _from_library(batch: Batch, method: Method | Pipeline) -> list[Caption]:
     found: list[Caption | None] = [None] * len(batch.pictures)
     if language.attributes:
         found = [templated(query, method.name) for query in batch.queries()]
-    captions = _filled(found, batch, method)
-    if isinstance(method, Pipeline) or not batch.starter:
-        return captions
-
-    # The starter's caption stands where none of the library's can be said. With no writer to check
-    # them, a few corrections speak only for their near twins.
-    def stands(caption: Caption, query: Query) -> bool:
-        is_settled = caption.evidence.library == "starter" or _origin(caption) == "copy"
-        is_near = language.has_style or bool(trust.twins(query))
-        return is_settled or (is_near and _origin(caption) != "fallback")
-
-    said = [c if stands(c, q) else None for c, q in zip(captions, batch.queries(), strict=True)]
-    return _filled(said, replace(batch, view=batch.starter, starter=None, house=language), method)
-
-
-def _filled(
-    found: Sequence[Caption | None], batch: Batch, method: Method | Pipeline
-) -> list[Caption]:
-    """With the method's own caption for each picture that has none yet."""
     rest = [p for p, caption in zip(batch.pictures, found, strict=True) if caption is None]
     if len(rest) < len(found):
         batch = replace(batch, pictures=rest)

@@ -1,4 +1,4 @@
-"""Two quick methods: `reuse` says only what the library has said; `fast` may also write."""
+"""A library on its own: `reuse` says only what it has said; `library` may also write."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -9,15 +9,13 @@ import numpy as np
 from cutline.methods.assembly import with_assembled
 from cutline.methods.criteria import likeness
 from cutline.methods.neighbourhood import captions_of
-from cutline.methods.polish import is_sound, obeying, obeys, polished
-from cutline.methods.pools import drafts, pool, writer_of
+from cutline.methods.polish import obeying, obeys, polished
+from cutline.methods.pools import drafts, pool
 from cutline.methods.query import Query, words_of
 from cutline.methods.registry import METHODS, Method
 from cutline.methods.results import Candidate
 from cutline.methods.settings import Settings
-from cutline.methods.trust import doubt, twins
-from cutline.models.vocabulary import plain_tokens
-from cutline.text.modifiers import beginnings
+from cutline.methods.trust import twins
 
 JUDGED_BY = (
     "searched",
@@ -30,7 +28,6 @@ JUDGED_BY = (
     "brevity",
 )
 _LEADERS = 2  # the nearest of each pool compete however few agree with them
-_SURE_SLACK = 0.02  # nearer its limit of doubt than this, the writer's details need support
 _CONTAINING = 300
 
 
@@ -38,16 +35,16 @@ def reuse(query: Query) -> list[Candidate]:
     return _settled(query) or _retrieved(query) or _last_resort(query)
 
 
-def fast(query: Query) -> list[Candidate]:
+def library(query: Query) -> list[Candidate]:
     if settled := _settled(query):
         return settled
-    whole = [*_checked_drafts(query), *_retrieved(query)]
+    whole = [*polished(query, query.mine(drafts)), *_retrieved(query)]
     return _distinct(with_assembled(query, whole)) or _last_resort(query)
 
 
 REUSE = METHODS["reuse"] = Method("reuse", reuse, JUDGED_BY, published=False)
-FAST = METHODS["fast"] = Method(
-    "fast", fast, (*JUDGED_BY, "forecast", "drafts", "likelihood"), False, uses_starter=True
+LIBRARY = METHODS["library"] = Method(
+    "library", library, (*JUDGED_BY, "drafts", "likelihood"), published=False
 )
 
 
@@ -75,29 +72,6 @@ def _retrieved(query: Query) -> list[Candidate]:
         leaders = islice((c for c in around.captions if c.origin == origin), _LEADERS)
         finalists += polished(query, leaders)
     return _distinct(finalists)
-
-
-def _checked_drafts(query: Query) -> list[Candidate]:
-    """The writer's drafts, unless it is out of its depth."""
-    written = list(polished(query, query.mine(drafts)))
-    slack = query.judge.most_doubt - doubt(query, written)
-    if query.settings.require or slack > _SURE_SLACK:
-        return written
-    if slack >= 0:
-        return list(polished(query, (_plainer(query, draft) for draft in written)))
-    query.notes.append("The writer's drafts fit this picture too poorly to compete.")
-    return []
-
-
-def _plainer(query: Query, draft: Candidate) -> Candidate:
-    """The draft, less closing phrases that only make it fit the picture worse."""
-    writer = writer_of(query.batch)
-    assert writer
-    texts = [draft.text, *filter(is_sound, beginnings(draft.text))]
-    said = [writer.vocabulary.encode(plain_tokens(text)) for text in texts]
-    fits = writer.sketch.vectors(said) @ query.picture.vector
-    best = int(fits.argmax())
-    return replace(draft, text=texts[best], measures={**draft.measures, "likeness": fits[best]})
 
 
 def _last_resort(query: Query) -> list[Candidate]:

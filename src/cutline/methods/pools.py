@@ -1,23 +1,22 @@
 """The captions that speak about a picture: its neighbours', those searched, and the writer's."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from cutline.methods.neighbourhood import captions_of
 from cutline.methods.query import Batch, Query, content_of, words_of
 from cutline.methods.results import Candidate
-from cutline.models.beam import Beam, Guide
-from cutline.models.judge import Judge
-from cutline.models.vocabulary import UNKNOWN, plain_tokens
-from cutline.models.writer import Writer
 from cutline.text.ngrams import Frequencies
 from cutline.text.votes import Votes
+from cutline.writer.search import BeamSearch, search_together
+from cutline.writer.small import SmallModel
 
 _VOTING_NEIGHBOURS = 50
 _VOTING_CAPTIONS = 100
 _ECHO_WORDS = 7
-_REPEAT_NATS = 3.0
+_LENGTH_NATS = 1.0  # what a draft earns for each word
 _FEW_DOCUMENTS = 50  # below this, how rare a word is in the library says little
 
 
@@ -56,29 +55,6 @@ def pool(query: Query) -> Pool:
     return Pool(near + found, shares, votes)
 
 
-def writer_of(batch: Batch) -> Writer | None:
-    """The library's writer, or the starter's where that writes as the library does."""
-    if own := batch.view.part(Writer):
-        return own
-    judge = batch.view.part(Judge)
-    return batch.starter.part(Writer) if batch.starter and judge and judge.borrows_writer else None
-
-
-def forecasts(batch: Batch) -> list[np.ndarray]:
-    writer = writer_of(batch)
-    assert writer
-    return list(writer.forecast.chances(batch.vectors))
-
-
-def _guide(batch: Batch, writer: Writer) -> Guide:
-    """Draw the writer to the words that are forecast, and away from saying a thing twice."""
-    first_use = np.zeros((len(batch.pictures), len(writer.vocabulary)), np.float32)
-    first_use[:, writer.forecast.ids] = batch.settings.forecast_pull * np.array(
-        batch.each(forecasts)
-    )
-    return Guide(first_use, -_REPEAT_NATS * writer.vocabulary.is_content)
-
-
 def echoes(text: str) -> bool:
     """Whether a content word comes back soon, as in "a mountain with mountains"."""
     stems = [word.removesuffix("s") for word in content_of(text)]
@@ -86,35 +62,31 @@ def echoes(text: str) -> bool:
 
 
 def drafts(batch: Batch) -> list[list[Candidate]]:
-    """What the writer says of each picture, measured against it where the encoder reads text."""
-    writer, settings = writer_of(batch), batch.settings
-    if writer is None:
+    """What the library's own writer says of each picture, if it has one."""
+    model, settings = batch.view.part(SmallModel), batch.settings
+    if model is None:
         return [[] for _ in batch.pictures]
-    vocabulary = writer.vocabulary
-    required = set(vocabulary.encode(t for text in settings.require for t in plain_tokens(text)))
-    beam = Beam(
-        settings.beam,
-        min(settings.max_words or writer.max_tokens, writer.max_tokens),
-        banned=(UNKNOWN, *vocabulary.encode(word.lower() for word in settings.ban)),
-        required=tuple(sorted(required - {UNKNOWN})),
-    )
-    results = []
-    for vector, written in zip(
-        batch.vectors,
-        writer.write(batch.vectors, beam, batch.device, _guide(batch, writer)),
-        strict=True,
-    ):
-        written = [h for h in written if not echoes(vocabulary.decode(h.tokens))]
-        likeness = writer.sketch.vectors([h.tokens for h in written]) @ vector
-        shares = softmax([h.log_probability for h in written], 1)
-        results.append(
-            [
-                Candidate(
-                    vocabulary.decode(h.tokens),
-                    "writer",
-                    measures={"likelihood": np.exp(h.per_token), "likeness": fit, "share": share},
-                )
-                for h, fit, share in zip(written, likeness.tolist(), shares.tolist(), strict=True)
-            ]
+    required = dict.fromkeys(settings.require, 1.0)
+    tags = [required | found for found in model.tags(list(batch.vectors))]
+    limits = settings.require, settings.ban, settings.max_words
+    searches = [
+        BeamSearch(context, settings.beam, "", *limits, _LENGTH_NATS)
+        for context in model.on(batch.device).look(batch.pictures, tags)
+    ]
+    return [_candidates(found, settings.beam) for found in search_together(searches)]
+
+
+def _candidates(logprobs: dict[str, float], most: int) -> list[Candidate]:
+    texts = list(islice((text for text in logprobs if not echoes(text)), most))
+    shares = softmax([logprobs[text] + _LENGTH_NATS * len(words_of(text)) for text in texts], 1)
+    return [
+        Candidate(
+            text[0].lower() + text[1:].removesuffix("."),  # the library's style gives it its form
+            "writer",
+            measures={
+                "likelihood": np.exp(logprobs[text] / (len(words_of(text)) + 1)),
+                "share": share,
+            },
         )
-    return results
+        for text, share in zip(texts, shares.tolist(), strict=True)
+    ]

@@ -43,7 +43,6 @@ class Batch:
     settings: Settings = field(default_factory=Settings)
     device: Device = "cpu"
     starter: View | None = None  # None when it is `view`, or has another encoder
-    house: Language | None = None  # whose style to write in, if the starter stands in for it
     _known: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -89,8 +88,6 @@ class Query:
         self.view, self.settings = batch.view, batch.settings
         self.picture = batch.pictures[at]
         self.language, self.judge = batch.part(Language), batch.view.part(Judge) or Judge()
-        if batch.house:
-            self.language = self.language.in_style_of(batch.house)
         self.notes: list[str] = []
         self.doubtful = False  # set by a proposer whose caption a person must check
         self.shown: list[Hit] | None = None  # the neighbours that the method used, if it says

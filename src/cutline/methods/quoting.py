@@ -65,9 +65,9 @@ def _is_ours(caption: Caption, batch: Batch) -> bool:
     """Not a library's answer, nor in a house style, which would change a quotation's letters."""
     if caption.evidence.library != "starter" or caption.evidence.candidates[0].origin == "pixels":
         return False
-    if batch.view.is_starter and not batch.house:
+    if batch.view.is_starter:
         return True
-    style, plain = (batch.house or batch.part(Language)).style, "A plain sentence."
+    style, plain = batch.part(Language).style, "A plain sentence."
     return style.apply(plain) == plain or style.apply(caption.text) != caption.text
 
 

@@ -24,6 +24,7 @@ class Method:
     criteria: tuple[str, ...]
     published: bool = True  # then: the named library alone, raw scores, and no rewriting
     uses_starter: bool = False  # whether it captions pictures that the library does not know
+    uses_large_writer: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Pipeline:
     criteria: tuple[str, ...]
     published: bool = False
     uses_starter: bool = True
+    uses_large_writer: bool = False
 
 
 METHODS: dict[str, Method | Pipeline] = {}

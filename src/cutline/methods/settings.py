@@ -78,21 +78,20 @@ class Settings:
     isia_beam: int = 2
     # auto
     detailed: bool = False  # two to four sentences
-    # reuse, fast and auto
+    # auto, fast, library and reuse
     max_words: int | None = None
     require: tuple[str, ...] = ()
     ban: tuple[str, ...] = ()
-    # reuse and fast
+    # reuse and library
     searched: int = 100
     search_temperature: float = 0.015
     neighbour_temperature: float = 0.03
     finalists: int = 12
     beam: int = 8
-    forecast_pull: float = 2.5  # nats that the writer earns for a word that is certain
 
     def __post_init__(self) -> None:
         zero_suits = """alternatives review_below radius missing_penalty surplus_penalty
-            isia_threshold forecast_pull"""
+            isia_threshold"""
         check_numbers(self, zero_suits.split())
         if self.read_text not in ("auto", "always", "never"):
             raise CutlineError(f"read_text is {self.read_text!r}; choose auto, always or never")

@@ -4,18 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cutline.encoders.pixels import has_plain_border
 from cutline.methods.criteria import grounded, likeness
-from cutline.methods.pools import writer_of
 from cutline.methods.query import Batch, Query, content_of
 from cutline.methods.results import Candidate
-from cutline.models.writer import Writer
 from cutline.store import Hit
 
 STRANGER_CONFIDENCE = 0.25  # the most that a library's caption of a picture unlike it can earn
 _WITNESSES = 10
 _FAMILIAR_COSINE = 0.85
-_NOVELTY, _NO_SCENE = 0.08, 0.07
 _TWINS_WITHIN = 0.02
 _GAP = 0.035
 
@@ -53,29 +49,6 @@ def signs(query: Query, chosen: Candidate) -> dict[str, float]:
         "length": float(np.log1p(len(content_of(chosen.text)))),
         "written": float(written),
     }
-
-
-def _novelty(batch: Batch) -> list[float]:
-    writer = writer_of(batch)
-    assert writer
-    return writer.experience.novelty(batch.vectors).tolist()
-
-
-def doubt(query: Query, written: list[Candidate]) -> float:
-    """How likely the writer is out of its depth, in units of likeness.
-
-    It is, when search found a caption that fits much better than any draft, or when it has seen
-    no picture like this one.
-    """
-    if not written:
-        return 0.0
-    doubt = _NOVELTY * query.mine(_novelty)
-    if query.searched:
-        doubt += query.searched[0].cosine - max(likeness(query, written))
-    # The starter's writer knows only scenes, and would give a cut-out or a chart a setting.
-    starters = query.view.is_starter or query.view.part(Writer) is None
-    small = query.picture.thumbnail
-    return doubt + (_NO_SCENE if starters and small and has_plain_border(small) else 0)
 
 
 def starter_likeness(batch: Batch) -> list[float]:

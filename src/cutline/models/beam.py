@@ -14,7 +14,6 @@ Step = Callable[
     [np.ndarray, list[np.ndarray], np.ndarray], tuple[np.ndarray, np.ndarray, list[np.ndarray]]
 ]
 _ALWAYS = 1e4
-_REQUIRED_BONUS = 7.0  # in nats, for placing a required word
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,6 @@ class Beam:
     width: int = 5
     max_tokens: int = 24
     banned: tuple[int, ...] = (UNKNOWN,)
-    required: tuple[int, ...] = ()
     margin: float = 7.0  # a continuation this many nats behind its picture's best is dropped
     allow_repeats: bool = False  # of a token, or of three in a row
     keep_unfinished: bool = False  # whether a caption that reaches `max_tokens` counts
@@ -37,39 +35,29 @@ class Hypothesis(NamedTuple):
         return self.log_probability / (len(self.tokens) + 1)
 
 
-class Guide(NamedTuple):
-    """Nats that steer the search but are no part of a caption's probability."""
-
-    first_use: np.ndarray  # [pictures, words]
-    again: np.ndarray  # [words]
-
-
 def beam_search(
-    step: Step, state: list[np.ndarray], vocabulary: int, beam: Beam, guide: Guide | None = None
+    step: Step, state: list[np.ndarray], vocabulary: int, beam: Beam
 ) -> list[list[Hypothesis]]:
     """Up to `beam.width` captions for each row of `state`, likeliest per token first."""
     finished: list[list[Hypothesis]] = [[] for _ in state[0]]
     owners = np.arange(len(finished))  # each live row's picture, rising
     live: list[tuple[int, ...]] = [()] * len(finished)
-    # Each live row's score, and the part of it that is not probability.
-    scores, steered = np.zeros((2, len(finished)), np.float32)
+    scores = np.zeros(len(finished), np.float32)
     favour = np.zeros(vocabulary, np.float32)
-    favour[[END, *beam.required]], favour[list(beam.banned)] = _ALWAYS, -_ALWAYS
+    favour[END], favour[list(beam.banned)] = _ALWAYS, -_ALWAYS
     for length in range(beam.max_tokens + 1):
         said = np.array(live, np.int64)  # [rows, length]
         offers, gains, state = step(
             said[:, -1] if length else np.full(len(live), END), state, favour
         )
-        steering = _steering(offers, owners, said, beam, guide)
-        gains = gains + steering
-        gains[favour[offers] < 0] = -np.inf
+        gains = np.where(favour[offers] < 0, -np.inf, gains)
         _constrain(gains, offers == END, said, beam)
         best = np.full(len(finished), -np.inf, np.float32)
         np.maximum.at(best, owners, gains.max(1) + scores)
         floors = best[owners] - beam.margin - scores
         cells = np.nonzero(gains > floors[:, None])
         rows, words = cells[0], offers[cells]
-        totals, extras = scores[rows] + gains[cells], steered[rows] + steering[cells]
+        totals = scores[rows] + gains[cells]
         order = np.lexsort((words, -totals, owners[rows]))
         pictures = owners[rows[order]]
         order = order[np.arange(len(order)) - np.searchsorted(pictures, pictures) < 4 * beam.width]
@@ -84,27 +72,15 @@ def beam_search(
                 continue
             room[picture] -= 1
             if word == END:
-                finished[picture].append(Hypothesis(live[row], float(totals[at] - extras[at])))
+                finished[picture].append(Hypothesis(live[row], float(totals[at])))
             else:
                 kept.append(at)
                 longer.append(tokens)
         if not kept:
             break
-        live, owners, scores, steered = longer, owners[rows[kept]], totals[kept], extras[kept]
+        live, owners, scores = longer, owners[rows[kept]], totals[kept]
         state = [part[rows[kept]] for part in state]
     return [sorted(done, key=lambda hypothesis: -hypothesis.per_token) for done in finished]
-
-
-def _steering(
-    offers: np.ndarray, owners: np.ndarray, said: np.ndarray, beam: Beam, guide: Guide | None
-) -> np.ndarray:
-    first = (
-        guide.first_use[owners[:, None], offers] if guide else np.zeros(offers.shape, np.float32)
-    )
-    for word in beam.required:
-        first[offers == word] = _REQUIRED_BONUS
-    repeats = (offers == said.T[:, :, None]).any(0)
-    return np.where(repeats, guide.again[offers] if guide else 0, first).astype(np.float32)
 
 
 def _constrain(gains: np.ndarray, ends: np.ndarray, said: np.ndarray, beam: Beam) -> None:
@@ -114,8 +90,6 @@ def _constrain(gains: np.ndarray, ends: np.ndarray, said: np.ndarray, beam: Beam
         meant = gains == gains.max(1, keepdims=True)
         gains[~ends] = -np.inf
         gains[ends & ~meant] = 0 if beam.keep_unfinished else -np.inf
-    for word in beam.required:
-        gains[ends & ~(said == word).any(1, keepdims=True)] = -np.inf
 
 
 def _is_new(tokens: tuple[int, ...]) -> bool:

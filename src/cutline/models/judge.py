@@ -7,13 +7,7 @@ import numpy as np
 # For a library too small to hold examples out. They lean on its own words: the neighbours'.
 DEFAULT_WEIGHTS = {
     "reuse": {"neighbours": 0.35, "searched": 0.25, "likeness": 0.2, "source": 0.2},
-    "auto": {
-        "neighbours": 0.25,
-        "searched": 0.25,
-        "likeness": 0.1,
-        "forecast": 0.25,
-        "drafts": 0.15,
-    },
+    "library": {"neighbours": 0.3, "searched": 0.25, "coverage": 0.1, "drafts": 0.35},
 }
 SIGNS = ("nearest", "likeness", "neighbours", "searched", "concepts", "length", "written")
 DEFAULT_CALIBRATION = {"bias": -9.0, "nearest": 7.0, "likeness": 20.0, "neighbours": 3.0}
@@ -26,8 +20,6 @@ class Judge:
     stranger_cosine: float = 0.6  # a picture with no neighbour this near is unlike the library
     twin_cosine: float = 0.93  # a neighbour this near is far nearer than neighbours usually are
     usual_gap: float = -0.02  # how much better the starter's captions fit than an example's own
-    most_doubt: float = 2.0  # the writer's drafts are dropped when `trust.doubt` is higher
-    borrows_writer: bool = False  # whether the starter's writer writes as this library does
     held_out: int = 0
 
     def confidence(self, signs: dict[str, float]) -> float:

@@ -25,7 +25,11 @@ def pack(part: Any) -> bytes:
 
     def describe(value: Any) -> Any:
         if dataclasses.is_dataclass(value):
-            return {f.name: describe(getattr(value, f.name)) for f in dataclasses.fields(value)}
+            return {
+                f.name: describe(getattr(value, f.name))
+                for f in dataclasses.fields(value)
+                if f.init
+            }
         if isinstance(value, dict):
             return {name: describe(item) for name, item in value.items()}
         if isinstance(value, tuple) and value and dataclasses.is_dataclass(value[0]):
@@ -55,8 +59,8 @@ def unpack(kind: type[Part], data: bytes) -> Part:
         if isinstance(hint, types.UnionType) and value is not None:  # `X | None`
             hint = typing.get_args(hint)[0]
         if dataclasses.is_dataclass(hint):
-            hints = typing.get_type_hints(hint)
-            return hint(**{name: build(hints[name], item) for name, item in value.items()})  # type: ignore[operator]
+            hints = typing.get_type_hints(hint)  # a stored field that has since gone is passed over
+            return hint(**{name: build(hints[name], value[name]) for name in hints.keys() & value})  # type: ignore[operator]
         if typing.get_origin(hint) is tuple:
             inner = typing.get_args(hint)[0]
             return tuple(

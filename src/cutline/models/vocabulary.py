@@ -31,7 +31,7 @@ class Vocabulary:
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return {word: id for id, word in enumerate(self.words)}
+        return {word.lower(): id for id, word in enumerate(self.words)}
 
     @cached_property
     def is_content(self) -> np.ndarray:

@@ -10,14 +10,14 @@ from cutline.models.concepts import Concepts
 from cutline.models.isia import Isia
 from cutline.models.judge import Judge
 from cutline.models.word_vectors import WordVectors
-from cutline.models.writer import Writer
 from cutline.store.database import Database
+from cutline.writer.small import SmallModel
 
 
 @dataclass(frozen=True)
 class PartKind:
     name: str  # in the file. It never changes, whatever its class comes to be called
-    version: int  # raise it when the fields or their meaning change
+    version: int  # raise it when a field's meaning changes, or a new one has no default
     trained_for: str | None = None  # the method that `train` makes it for; else `refit` makes it
 
 
@@ -26,7 +26,7 @@ PART_KINDS: dict[type, PartKind] = {
     WordVectors: PartKind("WordVectors", 1),
     Concepts: PartKind("Concepts", 1),
     Judge: PartKind("Judge", 1),
-    Writer: PartKind("Writer", 1, trained_for="auto"),
+    SmallModel: PartKind("Writer", 2, trained_for="auto"),
     Isia: PartKind("Isia", 1, trained_for="isia"),
 }
 TRAINED_PARTS = {kind.name: kind.trained_for for kind in PART_KINDS.values() if kind.trained_for}

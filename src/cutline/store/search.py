@@ -133,6 +133,9 @@ class Index:
             results.append((ids[best], cosines[best]))
         return results
 
+    def mean(self) -> np.ndarray:
+        return np.sum([b.labels["scale"] @ b.rows for b in self.blocks if len(b)], 0) / len(self)
+
     def vectors(self, ids: Sequence[int] | np.ndarray) -> np.ndarray:
         """Unit vectors by id; zeros for an id that has none."""
         wanted = np.asarray(ids, np.int64)

@@ -1,12 +1,13 @@
 """Choose a picture's keywords from what the tagger found and what the writer said."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 
 import numpy as np
 from scipy.special import expit, logit
 
 from cutline.tagging.tagger import Tagger
+from cutline.text.inflection import singulars
 from cutline.text.words import tokens
 
 _CONSIDERED, _MOST = 20, 10
@@ -14,17 +15,6 @@ _LEAST_CHANCE = 0.34  # on world/val and held-out pictures, six in ten are then 
 _LEAST_ALONE = 0.25  # likewise on world/val, of the tagger's own probability
 _WRITING, _SURE = "lettering", 0.9
 _LONGEST_TERM = 3  # words
-_IRREGULAR = {
-    "men": "man",
-    "women": "woman",
-    "children": "child",
-    "people": "person",
-    "feet": "foot",
-    "teeth": "tooth",
-    "geese": "goose",
-    "mice": "mouse",
-}
-_ENDINGS = ("", ""), ("'s", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ves", "f"), ("ves", "fe")
 
 
 def keywords(
@@ -85,10 +75,3 @@ def terms_in(text: str, known: Container[str]) -> list[str]:
 
 def bears_out(texts: Sequence[str], term: str) -> bool:
     return any(terms_in(text, {term}) for text in texts)
-
-
-def singulars(word: str) -> Iterator[str]:
-    """The word itself, then whatever it could be the plural of."""
-    yield from (word.removesuffix(end) + stem for end, stem in _ENDINGS if word.endswith(end))
-    if word in _IRREGULAR:
-        yield _IRREGULAR[word]

@@ -39,19 +39,17 @@ def train_tagger(
         return torch.zeros(shape, device=device, requires_grad=True)
 
     mean, uses = vectors.mean(0), np.asarray((targets > 0).sum(0))
-    used, width = np.flatnonzero(uses), vectors.shape[1]
+    owners, width = np.flatnonzero(uses >= _OWN_ROW_USES), vectors.shape[1]
+    used = np.concatenate([owners, np.flatnonzero((uses > 0) & (uses < _OWN_ROW_USES))])
     images, texts = moved(vectors - mean), moved(term_vectors - term_vectors.mean(0))
     priors = moved(np.stack([np.ones(len(terms)), np.log(uses + 0.5), 20 * term_vectors @ mean], 1))
     priors[:, 2] -= priors[:, 2].mean()
-    own = moved(uses >= _OWN_ROW_USES)
-    shared, rows, biases = zeros(width, width), zeros(len(terms), width), zeros(len(terms))
+    shared, rows, biases = zeros(width, width), zeros(len(owners), width), zeros(len(owners))
     prior_weights = moved(np.array([_START_BIAS, 1, 1])).requires_grad_()
     gain = zeros(1)
 
-    def head(some: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        mapped = _START_GAIN * (texts[some] * gain.exp() + texts[some] @ shared)
-        weight = mapped + rows[some] * own[some, None]
-        return weight, priors[some] @ prior_weights + biases[some] * own[some]
+    def text_map() -> torch.Tensor:
+        return _START_GAIN * (torch.eye(width, device=device) * gain.exp() + shared)
 
     groups = [([shared], decay), ([rows], decay), ([biases, prior_weights, gain], 0)]
     optimiser = torch.optim.AdamW(
@@ -61,10 +59,11 @@ def train_tagger(
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, list(rates), steps, pct_start=0.1, cycle_momentum=False
     )
-    trained, wanted = torch.tensor(used, device=device), moved(targets[:, used].toarray())
+    used_texts, used_priors, wanted = texts[used], priors[used], moved(targets[:, used].toarray())
     for _ in range(epochs):
         for batch in torch.randperm(len(images), device=device).split(_BATCH):
-            logits = functional.linear(images[batch], *head(trained))
+            logits = images[batch] @ text_map().T @ used_texts.T + used_priors @ prior_weights
+            logits[:, : len(owners)] += functional.linear(images[batch], rows, biases)
             loss = functional.binary_cross_entropy_with_logits(
                 logits, wanted[batch], reduction="sum"
             )
@@ -72,5 +71,8 @@ def train_tagger(
             (loss / len(batch)).backward()
             optimiser.step()
             schedule.step()
-    weight, bias = (x.detach().cpu().numpy() for x in head(torch.arange(len(terms), device=device)))
-    return Tagger(tuple(terms), weight, bias, mean)
+    with torch.no_grad():
+        weight, bias = texts @ text_map(), priors @ prior_weights
+        weight[owners] += rows
+        bias[owners] += biases
+    return Tagger(tuple(terms), weight.cpu().numpy(), bias.cpu().numpy(), mean)

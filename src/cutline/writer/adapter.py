@@ -10,12 +10,11 @@ from safetensors.numpy import load_file, save_file
 
 from cutline.encoders.tensors import StoredTensor
 from cutline.writer import decoder, prompt
+from cutline.writer.checks import CHECKS_BIAS
 from cutline.writer.decoder import Layer
+from cutline.writer.smolvlm import SHAPE
 
 WEIGHTS = Path(__file__).with_name("adapter.safetensors")
-# Logits that are read from each token's state. The first says that the token's word is false. The
-# others speak at a sentence's end: it is true; its subject is wrong; if true, it is particular.
-CHECKS = "false", "true", "wrong", "particular"
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +36,12 @@ class Adapter:
         """One that changes nothing."""
         random = np.random.default_rng(0)
         arrays = {
-            "projection": np.zeros((prompt.VECTOR_TOKENS * decoder.WIDTH, len(mean))),
-            "strength": np.zeros(decoder.WIDTH),
-            "checks": np.zeros((len(CHECKS), decoder.WIDTH)),
-            "checks_bias": np.array([-2.5, 0, -3, 1]),
+            "projection": np.zeros((prompt.VECTOR_TOKENS * SHAPE.width, len(mean))),
+            "strength": np.zeros(SHAPE.width),
+            "checks": np.zeros((len(CHECKS_BIAS), SHAPE.width)),
+            "checks_bias": np.array(CHECKS_BIAS),
         }
-        for at in range(decoder.LAYERS):
+        for at in range(SHAPE.layers):
             for name in decoder.MATRICES:
                 outputs, inputs = getattr(like, name).shape
                 arrays[f"{name}_{at}_a"] = random.normal(0, inputs**-0.5, (rank, inputs))
@@ -67,7 +66,7 @@ class Adapter:
         x = table[asked.tokens]
         x += np.outer(asked.strengths, self.arrays["strength"])
         projected = self.arrays["projection"] @ prompt.centred(vector, self.mean)
-        x[prompt.VECTOR] += projected.reshape(-1, decoder.WIDTH)
+        x[prompt.VECTOR] += projected.reshape(-1, SHAPE.width)
         x[prompt.IMAGE] = image_tokens
         return x
 

@@ -1,63 +1,91 @@
 """One picture's prompt, and everything that the language model has read after it."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import log_softmax
 
-from cutline.encoders.tensors import StoredTensor
 from cutline.runtime import Compiled, Input, Network, Ops, Tensor
 from cutline.writer import decoder
-from cutline.writer.adapter import Adapter
-from cutline.writer.decoder import HEAD_WIDTH, KV_HEADS, LAYERS, WIDTH, Layer
-from cutline.writer.smolvlm import SmolVlm
+from cutline.writer.decoder import HEAD_WIDTH, Layer, Shape
 
 Tokens = tuple[int, ...]
-_FIRST_ROOM, _MORE_ROOM = 176, 64  # tokens in a cache; each new shape costs the runtime time
+_MORE_ROOM = 64  # tokens in a cache; each new shape costs the runtime time
 # A pass is padded to a multiple of so many tokens. Then pictures' passes are alike and can be
 # joined, and the runtime, which keeps megabytes for each shape, meets few.
 _ROWS = 4
-INPUTS = (
-    Input((-1, -1, WIDTH)),
-    *[Input((-1, -1, 1, HEAD_WIDTH))] * 2,
-    Input((-1, 1, -1, -1)),
-    Input((-1, -1), "int32"),
-    *[Input((-1, KV_HEADS, -1, HEAD_WIDTH))] * (2 * LAYERS),
-)
 
 
-def network(model: SmolVlm, adapter: Adapter, turn: np.ndarray, eager: bool) -> Network:
-    """The adapted decoder over `INPUTS`, with its residual stream rotated by `turn`.
+def inputs(shape: Shape) -> tuple[Input, ...]:
+    """Embeddings, their rotations, the mask, the rows whose states are wanted, and the cache."""
+    return (
+        Input((-1, -1, shape.width)),
+        *[Input((-1, -1, 1, HEAD_WIDTH))] * 2,
+        Input((-1, 1, -1, -1)),
+        Input((-1, -1), "int32"),
+        *[Input((-1, shape.kv_heads, -1, HEAD_WIDTH))] * (2 * shape.layers),
+    )
 
-    As in `encoders/siglip_weights.py`, the function stays the same, and suits int8. An `eager`
-    backend runs this on every call, so the layers are kept; a traced one holds one at a time.
+
+def network(
+    shape: Shape,
+    layers: Callable[[int], Layer],
+    heads: Callable[[Ops, Tensor], tuple[Tensor, Tensor]],
+    turn: np.ndarray | None = None,
+) -> Network:
+    """A decoder over `inputs`. `heads` make the token table's outputs and the checks of a state.
+
+    The embeddings are first rotated by `turn`, for layers that were rotated likewise.
     """
-
-    def layer(at: int) -> Layer:
-        qkv, out, gate_up, down, attention_gain, mlp_gain = adapter.applied(model.layer(at), at)
-        return Layer(
-            qkv * attention_gain @ turn, turn.T @ out, gate_up * mlp_gain @ turn, turn.T @ down
-        )
-
-    layers: Callable[[int], Layer] = functools.cache(layer) if eager else layer
-    lm_head = model.lm_head(adapter.vocabulary)
-    lm_head = (lm_head - lm_head.mean(0)) @ turn  # softmax ignores what all rows share
-    checks, checks_bias = (adapter.arrays[n].astype(np.float32) for n in ("checks", "checks_bias"))
-    checks = turn.T @ checks.T
 
     def run(
         ops: Ops, x: Tensor, cos: Tensor, sin: Tensor, bias: Tensor, rows: Tensor, *past: Tensor
     ) -> list[Tensor]:
-        turned = ops.matmul(x, ops.constant(turn))
-        states, present = decoder.decode(ops, layers, turned, (cos, sin), bias, past)
-        states = ops.take(states, rows)
-        checked = ops.matmul(states, ops.constant(checks)) + ops.constant(checks_bias)
-        return [ops.linear(states, lm_head), checked, ops.concat(present, 1)]
+        x = x if turn is None else ops.matmul(x, ops.constant(turn))
+        states, present = decoder.decode(ops, shape, layers, x, (cos, sin), bias, past)
+        return [*heads(ops, ops.take(states, rows)), ops.concat(present, 1)]
 
     return run
+
+
+class LanguageModel(NamedTuple):
+    run: Compiled  # a `network`
+    shape: Shape
+    room: int  # tokens in a cache at first: enough for most pictures
+
+
+class TokenTable(Protocol):
+    """How a writer spells, reads and predicts tokens. It may depend on the picture."""
+
+    @property
+    def vocabulary(self) -> np.ndarray:
+        """The tokens that may be written, rising."""
+
+    @property
+    def stop(self) -> int:
+        """The token that ends a draft."""
+
+    @property
+    def barred(self) -> Tokens:
+        """Those of the vocabulary that are no text."""
+
+    @property
+    def most_tokens(self) -> int:
+        """In a draft."""
+
+    def tokens(self, text: str) -> Tokens: ...
+
+    def by_word(self, sentence: str) -> list[Tokens]:
+        """The tokens of each word between spaces. The very last is the sentence's ending."""
+
+    def text(self, tokens: Tokens) -> str: ...
+
+    def embedded(self, tokens: np.ndarray) -> np.ndarray: ...
+
+    def logits(self, texts: Sequence[Tokens], outputs: np.ndarray) -> np.ndarray:
+        """[texts, vocabulary], from what the network made of each text."""
 
 
 class State(NamedTuple):
@@ -65,7 +93,7 @@ class State(NamedTuple):
 
     slots: tuple[int, ...]  # where the cache holds those tokens
     logprobs: np.ndarray  # of the next token: [vocabulary]
-    checks: np.ndarray  # logits, in the order of `adapter.CHECKS`
+    checks: np.ndarray  # logits, in the order of `checks.CHECKS`
 
 
 class _Pass(NamedTuple):
@@ -73,7 +101,7 @@ class _Pass(NamedTuple):
 
     context: "Context"
     texts: dict[Tokens, tuple[int, ...]]  # those whose states are wanted, and their slots
-    x: np.ndarray  # [tokens, 960]
+    x: np.ndarray  # [tokens, width]
     positions: np.ndarray  # [tokens]
     visible: np.ndarray  # bool [tokens, the cache's room + tokens]
     rows: np.ndarray  # the tokens whose states are wanted
@@ -86,25 +114,30 @@ class Context:
     The tree lies in one key-value cache, and a mask lets each token see only its own ancestors.
     """
 
-    def __init__(self, model: Compiled, embeddings: StoredTensor, prompt: np.ndarray) -> None:
-        self.model, self._embeddings, self._prompt_size = model, embeddings, (size := len(prompt))
-        self.cache = np.zeros((2 * LAYERS, KV_HEADS, 1, HEAD_WIDTH), np.float32)
-        self._used = 0
+    def __init__(self, model: LanguageModel, table: TokenTable, prompt_size: int) -> None:
+        self.model, self.table, self._prompt_size = model, table, prompt_size
+        self.cache, self._used = self._empty_cache(1), 0
         self._states: dict[Tokens, State] = {}
-        x = np.pad(prompt, ((0, -size % _ROWS), (0, 0)))
-        visible = np.hstack([np.zeros((len(x), 1), bool), np.tri(len(x), dtype=bool)])
-        _run([_Pass(self, {(): ()}, x, np.arange(len(x)), visible, np.array([size - 1]), size)])
 
     def __getitem__(self, text: Tokens) -> State:
         return self._states[text]
+
+    def logprob(self, text: Tokens, token: int) -> float:
+        """Of a token after a known text. One outside the vocabulary counts as the least likely."""
+        vocabulary, logprobs = self.table.vocabulary, self[text].logprobs
+        at = vocabulary.searchsorted(token)
+        known = at < len(vocabulary) and vocabulary[at] == token
+        return float(logprobs[at] if known else logprobs.min())
 
     def read(self, texts: Iterable[Tokens]) -> None:
         """Make the state of each text and of all its beginnings known, in one pass."""
         read_together({self: texts})
 
     def pass_for(self, texts: Iterable[Tokens]) -> _Pass:
-        starts = (text[:size] for text in texts for size in range(1, len(text) + 1))
-        new: dict[Tokens, tuple[int, ...]] = {t: () for t in starts if t not in self._states}
+        new: dict[Tokens, tuple[int, ...]] = {}
+        for text in texts:
+            known = next(size for size in range(len(text), -1, -1) if text[:size] in self._states)
+            new |= {text[: size + 1]: () for size in range(known, len(text))}
         room, used, size = self.cache.shape[2], self._used, len(new) + -len(new) % _ROWS
         tokens, positions = np.zeros((2, size), int)
         visible = np.zeros((size, room + size), bool)
@@ -114,24 +147,46 @@ class Context:
             new[text] = (*before, used + row)
             visible[row, [slot if slot < used else slot - used + room for slot in new[text]]] = True
             tokens[row], positions[row] = text[-1], self._prompt_size + len(text) - 1
-        x = self._embeddings[tokens].astype(np.float32)
+        x = self.table.embedded(tokens)
         return _Pass(self, new, x, positions, visible, np.arange(size), len(new))
 
     def keep(
-        self, done: _Pass, logits: np.ndarray, checks: np.ndarray, present: np.ndarray
+        self, done: _Pass, outputs: np.ndarray, checks: np.ndarray, present: np.ndarray
     ) -> None:
         start, self._used = self._used, self._used + done.kept
         if self._used > self.cache.shape[2]:
-            room = _FIRST_ROOM + max(-(-(self._used - _FIRST_ROOM) // _MORE_ROOM), 0) * _MORE_ROOM
-            before, self.cache = (
-                self.cache,
-                np.zeros((2 * LAYERS, KV_HEADS, room, HEAD_WIDTH), np.float32),
-            )
+            first = self.model.room
+            room = first + max(-(-(self._used - first) // _MORE_ROOM), 0) * _MORE_ROOM
+            before, self.cache = self.cache, self._empty_cache(room)
             self.cache[:, :, :start] = before[:, :, :start]
-        present = present.reshape(2 * LAYERS, KV_HEADS, -1, HEAD_WIDTH)
+        present = present.reshape(*self.cache.shape[:2], -1, HEAD_WIDTH)
         self.cache[:, :, start : self._used] = present[:, :, : done.kept]
+        logits = self.table.logits(list(done.texts), outputs[: len(done.texts)])
         states = map(State, done.texts.values(), log_softmax(logits, 1), checks)
         self._states.update(zip(done.texts, states, strict=True))
+
+    def _empty_cache(self, room: int) -> np.ndarray:
+        shape = self.model.shape
+        return np.zeros((2 * shape.layers, shape.kv_heads, room, HEAD_WIDTH), np.float32)
+
+
+def prompted(
+    model: LanguageModel, tables: Sequence[TokenTable], prompts: Sequence[np.ndarray]
+) -> list[Context]:
+    """A context for each of some embedded prompts of one size: [tokens, width]."""
+    size = len(prompts[0])
+    rows = np.arange(size + -size % _ROWS)
+    visible = np.hstack([np.zeros((len(rows), 1), bool), np.tri(len(rows), dtype=bool)])
+    contexts = [Context(model, table, size) for table in tables]
+    padded = np.pad(prompts, ((0, 0), (0, -size % _ROWS), (0, 0)))
+    last = np.array([size - 1])
+    _run(
+        [
+            _Pass(c, {(): ()}, x, rows, visible, last, size)
+            for c, x in zip(contexts, padded, strict=True)
+        ]
+    )
+    return contexts
 
 
 def read_together(wanted: Mapping[Context, Iterable[Tokens]]) -> None:
@@ -149,10 +204,11 @@ def read_together(wanted: Mapping[Context, Iterable[Tokens]]) -> None:
 
 def _run(passes: Sequence[_Pass]) -> None:
     contexts, _, x, positions, visible, rows, _ = zip(*passes, strict=True)
-    outputs = contexts[0].model(
+    model = contexts[0].model
+    outputs = model.run(
         np.stack(x),
         *decoder.rope(np.stack(positions)),
-        decoder.attention_bias(np.stack(visible)),
+        decoder.attention_bias(model.shape, np.stack(visible)),
         np.array(rows, np.int32),
         *_side_by_side(contexts),
     )
@@ -161,7 +217,7 @@ def _run(passes: Sequence[_Pass]) -> None:
 
 
 def _side_by_side(contexts: Sequence[Context]) -> np.ndarray:
-    """Their caches as one array, [2 * LAYERS, contexts, ...], of which each then holds a view.
+    """Their caches as one array, [2 * layers, contexts, ...], of which each then holds a view.
 
     So they are copied only when the company changes.
     """

@@ -9,8 +9,9 @@ from cutline.encoders.hub import SMOLVLM, model_file
 from cutline.encoders.tensors import StoredTensor, stored_tensors
 from cutline.runtime import Network
 from cutline.writer import tower
-from cutline.writer.decoder import Layer
+from cutline.writer.decoder import Layer, Shape
 
+SHAPE = Shape(width=960, layers=32, kv_heads=5, mlp_width=2560)
 _VISION, _TEXT = "model.vision_model.", "model.text_model."
 
 

@@ -1,7 +1,7 @@
-"""The default method: a vision-language model proposes, and a fitted ranking decides."""
+"""`auto` and `fast`: a large or a small writer proposes, and a fitted ranking decides."""
 
-from cutline.methods.auto.pipeline import caption_batch
-from cutline.methods.auto.ranker import CRITERIA
+from cutline.methods.auto import pipeline, ranker
 from cutline.methods.registry import METHODS, Pipeline
 
-METHODS["auto"] = Pipeline("auto", caption_batch, CRITERIA)
+METHODS["auto"] = Pipeline("auto", pipeline.auto, ranker.CRITERIA, uses_large_writer=True)
+METHODS["fast"] = Pipeline("fast", pipeline.fast, ranker.WITHOUT_TEXT_TOWER)

@@ -2,43 +2,30 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
 from scipy.special import expit
 
-from cutline.encoders import Picture, load_text_encoder
-from cutline.encoders.hub import SIGLIP2
+from cutline.encoders import Picture
 from cutline.encoders.pixels import colourfulness
-from cutline.errors import ImageError
-from cutline.formats import load_image
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.features import Features, Witnesses
-from cutline.methods.auto.ranker import Ranker
+from cutline.methods.auto.models import Models
 from cutline.methods.polish import is_sound, obeys
 from cutline.methods.query import content_of
 from cutline.methods.settings import Settings
-from cutline.runtime import Device
 from cutline.store import Hit
-from cutline.tagging.tagger import Tagger
 from cutline.text.guesses import guesses
 from cutline.text.modifiers import beginnings, without_modifiers, without_phrases
-from cutline.writer import prompt, tower
-from cutline.writer.search import BeamSearch
-from cutline.writer.writer import Checked, Writer
+from cutline.writer.checks import Checked, checked
+from cutline.writer.context import Context
+from cutline.writer.search import BeamSearch, search_together
+from cutline.writer.words import MOST_TAGS
 
 _MONOCHROME = "black-", "sepia", "grayscale", "black and white photograph"
 _OF_ITSELF = re.compile(r"\b(\w+) of an? (?:[\w-]+ )*?\1\b")
-
-
-class Models(NamedTuple):
-    writer: Writer
-    tagger: Tagger
-    ranker: Ranker
-    device: Device
 
 
 class Scored(NamedTuple):
@@ -56,11 +43,10 @@ class Drafting:
     ) -> None:
         self.models, self.picture, self.retrieved = models, picture, retrieved
         self.settings = settings
-        self.memo = picture.memo.setdefault(
-            (settings.require, settings.ban, settings.max_words), {}
-        )
+        asked = models.writer, settings.require, settings.ban, settings.max_words
+        self.memo = picture.memo.setdefault(asked, {})
         self.tags = models.tagger.probabilities(picture.vector)
-        self._witnesses: Witnesses | None = None
+        self.context: Context | None = None  # the writer's, once it has looked at the picture
 
     def propose(self, after: str = "") -> list[str]:
         """The writer's drafts of a first sentence or of a further one, likeliest first."""
@@ -68,12 +54,18 @@ class Drafting:
 
     def search(self, after: str) -> BeamSearch:
         require, ban = () if after else self.settings.require, self.settings.ban
-        assert self.picture.thumbnail
-        if colourfulness(self.picture.thumbnail) > thresholds.MONOCHROME_LEVELS:
+        thumbnail, limits = self.picture.thumbnail, self.models.limits
+        if thumbnail and colourfulness(thumbnail) > thresholds.MONOCHROME_LEVELS:
             ban += _MONOCHROME
-        context = self.witnesses.context
-        return self.models.writer.search(
-            context, thresholds.BEAMS, after, require, ban, self.settings.max_words
+        assert self.context
+        return BeamSearch(
+            self.context,
+            limits.beams,
+            after,
+            require,
+            ban,
+            self.settings.max_words,
+            limits.length_nats,
         )
 
     def shortlist(
@@ -81,86 +73,79 @@ class Drafting:
     ) -> list[str]:
         """The best drafts by the writer's own checks, and plainer forms of the very best.
 
-        Scoring a text takes SigLIP 2's text tower, which is too slow for them all.
+        Scoring them all in full would take too long.
         """
         if drafts and (key := ("shortlist", after, *drafts)) not in self.memo:
-            checked = dict(zip(drafts, self._checked(drafts, after), strict=True))
-            ordered = sorted(drafts, key=lambda text: -_promise(checked[text]))
-            *first, spare = [*ordered, ordered[0]][: thresholds.FINALISTS]
-            plainer = filter(keeps, _plainer(first[0], checked[first[0]]))
+            found = self._checked(drafts, after)
+            ordered = sorted(drafts, key=lambda text: -_promise(found[text]))
+            *first, spare = [*ordered, ordered[0]][: self.models.limits.finalists]
+            plainer = filter(keeps, _plainer(first[0], found[first[0]]))
             others = [text for text in plainer if text not in first] or [spare]
             self.memo[key] = list(dict.fromkeys(first + others))
         return self.memo[key] if drafts else []
 
     def score(self, texts: Sequence[str], after: str = "") -> list[Scored]:
         if texts and (key := ("scores", after, *texts)) not in self.memo:
-            measured = self.features(texts, after), self._checked(texts, after)
-            self.memo[key] = [
-                Scored(
+            found = self._checked(texts, after)
+            scored = {
+                text: Scored(
                     text,
-                    self.models.ranker.criteria(found),
-                    found["surprise_per_token"],
-                    tuple(expit(checked.false).tolist()),
+                    self.models.ranker.criteria(features),
+                    features["surprise_per_token"],
+                    tuple(expit(found[text].false).tolist()),
                 )
-                for text, found, checked in zip(texts, *measured, strict=True)
-            ]
+                for text, features in zip(found, self._features(found, after), strict=True)
+            }
+            self.memo[key] = [scored[text] for text in texts]
         return self.memo[key] if texts else []
 
     def features(self, texts: Sequence[str], after: str = "") -> list[Features]:
-        return self.witnesses.features(texts, self.propose(after), after)
+        """Of texts that all differ."""
+        return self._features(self._checked(texts, after), after)
 
-    def release(self) -> None:
-        """Free the writer's key-value cache, which takes 15 MB."""
-        self._witnesses = None
+    def _features(self, found: dict[str, Checked], after: str) -> list[Features]:
+        _, tagger, text_tower, *_ = self.models
+        witnesses = Witnesses(self.picture, text_tower, tagger, self.tags, self.retrieved)
+        return witnesses.features(found, self.propose(after), after)
 
-    @property
-    def witnesses(self) -> Witnesses:
-        """Not a `cached_property`: in Python 3.11 all pictures would wait on its one lock."""
-        self._witnesses = self._witnesses or self._look()
-        return self._witnesses
-
-    def _look(self) -> Witnesses:
-        writer, tagger, _, device = self.models
-        tags = dict.fromkeys(self.settings.require, 1.0) | tagger.best(self.tags, prompt.MOST_TAGS)
-        context = writer.prompted(writer.image_tokens(self._image()), self.picture.vector, tags)
-        encoder = load_text_encoder(SIGLIP2, device)
-        return Witnesses(self.picture, encoder, tagger, self.tags, writer, context, self.retrieved)
-
-    def _checked(self, texts: Sequence[str], after: str) -> list[Checked]:
-        return self.models.writer.checked(self.witnesses.context, texts, after)
-
-    def _image(self) -> Image.Image:
-        if self.picture.source is not None:
-            with suppress(ImageError):  # the file has gone since it was encoded
-                return load_image(self.picture.source, tower.SIDE_PX)
-        assert self.picture.thumbnail
-        return self.picture.thumbnail
+    def _checked(self, texts: Sequence[str], after: str) -> dict[str, Checked]:
+        _look_together([self])
+        assert self.context
+        return dict(zip(texts, checked(self.context, texts, after), strict=True))
 
 
 def propose_together(pictures: Sequence[Drafting], after: str = "") -> list[list[str]]:
     """`propose` for pictures that share their models and settings, at less cost than one by one."""
-    if new := [each for each in pictures if ("drafts", after) not in each.memo]:
-        found = new[0].models.writer.drafts([each.search(after) for each in new])
-        for each, drafts in zip(new, found, strict=True):
-            each.memo["drafts", after] = drafts
+    _look_together(new := [each for each in pictures if ("drafts", after) not in each.memo])
+    for each, drafts in zip(new, search_together([e.search(after) for e in new]), strict=True):
+        each.memo["drafts", after] = list(drafts)
     return [each.memo["drafts", after] for each in pictures]
 
 
-def _promise(checked: Checked) -> float:
+def _look_together(pictures: Sequence[Drafting]) -> None:
+    if new := [each for each in pictures if each.context is None]:
+        writer, tagger, *_ = new[0].models
+        required = dict.fromkeys(new[0].settings.require, 1.0)
+        tags = [required | tagger.best(each.tags, MOST_TAGS) for each in new]
+        for each, context in zip(new, writer.look([e.picture for e in new], tags), strict=True):
+            each.context = context
+
+
+def _promise(found: Checked) -> float:
     """The log-probability, by the writer's checks, that the text is true and particular."""
-    doubts = [-checked.verdicts["true"], -checked.verdicts["particular"]]
-    false_words = np.logaddexp(0, checked.false).sum()
+    doubts = [-found.verdicts["true"], -found.verdicts["particular"]]
+    false_words = np.logaddexp(0, found.false).sum()
     return float(
-        thresholds.LIKELIHOOD_WEIGHT * checked.logprobs.sum()
+        thresholds.LIKELIHOOD_WEIGHT * found.logprobs.sum()
         - np.logaddexp(0, doubts).sum()
         - false_words
     )
 
 
-def _plainer(text: str, checked: Checked) -> list[str]:
+def _plainer(text: str, found: Checked) -> list[str]:
     """The text without its least certain modifier, if that is in doubt, or without a phrase."""
     forms = without_modifiers(text)
-    doubts = {at: checked.false[at] for at in forms if at < len(checked.false)}
+    doubts = {at: found.false[at] for at in forms if at < len(found.false)}
     if not doubts or max(doubts.values()) < thresholds.MODIFIER_LOGIT:
         return without_phrases(text)
     return [forms[max(doubts, key=lambda at: doubts[at])], *without_phrases(text)]

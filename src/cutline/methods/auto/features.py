@@ -1,9 +1,8 @@
 """What is measured of a sentence. It depends on the text and the picture, not on who wrote it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from cutline.methods.query import content_of
 from cutline.store import Hit
 from cutline.tagging.keywords import terms_in
 from cutline.tagging.tagger import Tagger
-from cutline.writer.context import Context
-from cutline.writer.writer import Checked, Writer
+from cutline.writer.checks import Checked
 
 Features = dict[str, float]
 
@@ -23,40 +21,34 @@ class Witnesses:
     """All that can speak for or against a sentence about one picture."""
 
     picture: Picture
-    encoder: TextEncoder
+    text_tower: TextEncoder | None
     tagger: Tagger
     tags: np.ndarray  # each term's probability
-    writer: Writer
-    context: Context  # the writer's, with this picture read
     retrieved: Sequence[Hit]  # the bank's captions that fit the picture best
 
-    @cached_property
-    def retrieved_words(self) -> dict[str, float]:
-        return _shares([text for hit in self.retrieved for _, text in hit.captions])
-
     def features(
-        self, texts: Sequence[str], drafts: Sequence[str], after: str = ""
+        self, checked: Mapping[str, Checked], drafts: Sequence[str], after: str = ""
     ) -> list[Features]:
         """`drafts` are all that the writer drafted at this place: first, or `after` a sentence."""
-        cosines = unit(self.encoder.encode_text(texts)) @ self.picture.vector
-        drafted, best_retrieved = _shares(drafts), self.retrieved[0].cosine
+        drafted = _shares(drafts)
+        retrieved = _shares([text for hit in self.retrieved for _, text in hit.captions])
         return [
             {
-                **_by_writer(checked),
+                **_by_writer(checked[text]),
                 **self._by_tagger(text),
                 **_support("drafts", text, drafted),
-                **_support("retrieval", text, self.retrieved_words),
-                "cosine": cosine,
-                "cosine_lead": cosine - best_retrieved,
+                **_support("retrieval", text, retrieved),
+                **by_text_tower,
                 "is_further": float(bool(after)),
             }
-            for text, checked, cosine in zip(
-                texts,
-                self.writer.checked(self.context, texts, after),
-                cosines.tolist(),
-                strict=True,
-            )
+            for text, by_text_tower in zip(checked, self._by_text_tower(list(checked)), strict=True)
         ]
+
+    def _by_text_tower(self, texts: Sequence[str]) -> list[Features]:
+        if self.text_tower is None:
+            return [{"best_retrieved": self.retrieved[0].cosine}] * len(texts)
+        cosines = (unit(self.text_tower.encode_text(texts)) @ self.picture.vector).tolist()
+        return [{"cosine": c, "cosine_lead": c - self.retrieved[0].cosine} for c in cosines]
 
     def _by_tagger(self, text: str) -> Features:
         places = self.tagger.places

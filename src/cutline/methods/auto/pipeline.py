@@ -1,73 +1,72 @@
-"""`auto`, from top to bottom: route, propose, clean, score, rank, flag."""
+"""`auto` and `fast`, from top to bottom: route, propose, clean, score, rank, flag."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
-from cutline.encoders import batches, load_text_encoder, ordered_map
+from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
 from cutline.methods import flow
 from cutline.methods.auto import thresholds
-from cutline.methods.auto.drafting import (
-    Drafting,
-    Models,
-    Scored,
-    clean,
-    is_clean,
-    propose_together,
-)
-from cutline.methods.auto.ranker import CRITERIA, load_ranker
+from cutline.methods.auto.drafting import Drafting, Scored, clean, is_clean, propose_together
+from cutline.methods.auto.models import Models, large_models, small_models
 from cutline.methods.auto.routing import Route, route
-from cutline.methods.own import FAST, bare_caption
+from cutline.methods.own import LIBRARY, bare_caption
 from cutline.methods.polish import says_any
 from cutline.methods.query import Batch, Query, content_of, words_of
 from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown, rank
 from cutline.runtime import Device
 from cutline.store import Hit
 from cutline.tagging.keywords import keywords
-from cutline.tagging.tagger import load_tagger
 from cutline.text.style import Style
 from cutline.writer.prompt import MOST_TAGS
-from cutline.writer.writer import load_writer
 
 
-def caption_batch(batch: Batch) -> list[Caption]:
+def auto(batch: Batch) -> list[Caption]:
+    if all(picture.thumbnail for picture in batch.pictures):
+        return _caption_batch(batch, "auto", large_models)
+    if len(batch.pictures) > 1:
+        return [c for picture in batch.pictures for c in auto(replace(batch, pictures=[picture]))]
+    settings = replace(batch.settings, weights=None, detailed=False)
+    note = "Only the picture's vector is known, so this caption was made as --fast makes it."
+    return [
+        _noted(c, note)
+        for c in _caption_batch(replace(batch, settings=settings), "auto", small_models)
+    ]
+
+
+def fast(batch: Batch) -> list[Caption]:
+    return _caption_batch(batch, "fast", small_models)
+
+
+def _caption_batch(batch: Batch, method: str, load: Callable[[Device], Models]) -> list[Caption]:
     """Each core takes a few pictures. No picture's caption depends on the others."""
     # The library is asked with its own weights: those that a user gives are for our criteria.
     library = replace(batch, settings=replace(batch.settings, weights=None))
     bank = batch.view if batch.view.is_starter else batch.starter
     if bank is None or bank.encoder != SIGLIP2:
-        return _by_fast(batch, "The writer needs the default encoder")
-    if not all(picture.thumbnail for picture in batch.pictures):
-        if len(batch.pictures) == 1:
-            return _by_fast(library, "The writer needs more of a picture than its vector")
-        return [c for p in batch.pictures for c in caption_batch(replace(batch, pictures=[p]))]
-
-    _load_text_tower(batch.device)
-    models = Models(load_writer(batch.device), load_tagger(), load_ranker(), batch.device)
-    retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
-    jobs = [
-        (query, route(query), Drafting(models, query.picture, hits, batch.settings))
-        for query, hits in zip(library.queries(), retrieved, strict=True)
-    ]
-    cores = models.writer.streams
-    groups = batches(jobs, min(-(-len(jobs) // cores), thresholds.PICTURES_TOGETHER))
-    return [c for group in ordered_map(_caption_group, groups, cores, len(jobs)) for c in group]
-
-
-@cache
-def _load_text_tower(device: Device) -> None:
-    """In the thread that hears Ctrl-C, and before the writer: compiling it takes 800 MB."""
-    load_text_encoder(SIGLIP2, device).encode_text(["A picture."])
+        note = "The shipped writers need the default encoder, so the library answered alone."
+        captions = [_noted(caption, note) for caption in flow.caption_batch(library, LIBRARY)]
+    else:
+        models = load(batch.device)
+        retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
+        jobs = [
+            (query, route(query), Drafting(models, query.picture, hits, batch.settings))
+            for query, hits in zip(library.queries(), retrieved, strict=True)
+        ]
+        cores = models.writer.streams
+        groups = batches(jobs, min(-(-len(jobs) // cores), models.limits.together))
+        captions = [c for g in ordered_map(_caption_group, groups, cores, len(jobs)) for c in g]
+    return [replace(c, evidence=replace(c.evidence, method=method)) for c in captions]
 
 
 def _caption_group(jobs: list[tuple[Query, Route, Drafting]]) -> list[Caption]:
     propose_together([drafting for _, way, drafting in jobs if not way.settled])
     captions = [_caption(*job) for job in jobs]
     for *_, drafting in jobs:
-        drafting.release()
+        drafting.context = None  # the large writer's key-value cache takes 15 MB
     return captions
 
 
@@ -79,7 +78,7 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     if way.settled:
         return way.settled
     lent = drafting.score([_plain(c.text, query.language.style) for c in way.proposals])
-    if lent and lent[0].surprise_nats > thresholds.OWN_WORDS_NATS:
+    if lent and lent[0].surprise_nats > drafting.models.limits.own_words_nats:
         if way.is_twin or way.is_covered:
             return _in_own_words(way)
         lent = []
@@ -102,16 +101,11 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
         runners_up = []
     if not candidates:
         notes.append("No draft could be said of this picture as asked.")
-        bare = Candidate(
-            bare_caption(settings, (way.style or Style()).apply),
-            "fallback",
-            scores=(0.0,) * len(CRITERIA),
-        )
-        candidates = [bare]
-    weights = settings.weights or drafting.models.ranker.weights
-    matrix = np.array([candidate.scores for candidate in candidates])
-    ranked, used = rank(candidates, matrix, CRITERIA, weights, scaled=True)
-    text, confidence = ranked[0].text, _criterion(ranked[0], "truth")
+        candidates = [Candidate(bare_caption(settings, (way.style or Style()).apply), "fallback")]
+    fitted = drafting.models.ranker.weights
+    matrix = np.array([[c.measures.get(name, 0.0) for name in fitted] for c in candidates])
+    ranked, used = rank(candidates, matrix, tuple(fitted), settings.weights or fitted, scaled=True)
+    text, confidence = ranked[0].text, ranked[0].measures.get("truth", 0.0)
     if settings.detailed and confidence:
         text, confidence = _detailed(_plain(text, way.style), confidence, drafting, dress)
 
@@ -120,7 +114,7 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     found = keywords(tagger, drafting.tags, drafts, drafting.models.ranker.keyword)
     neighbours: Sequence[Hit] = query.neighbours if way.answer else drafting.retrieved
     evidence = Evidence(
-        "auto",
+        "",
         "own" if way.answer else "starter",
         neighbours_shown(neighbours),
         tagger.best(drafting.tags, MOST_TAGS),
@@ -150,10 +144,11 @@ def _word_doubts(text: str, scored: list[Scored]) -> tuple[float, ...]:
 
 
 def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) -> list[Candidate]:
-    if way.is_twin:
-        return [c for c in borrowed if _criterion(c, "truth") >= thresholds.TWIN_TRUTH]
-    best = max((_criterion(candidate, "usable") for candidate in written), default=0)
-    return [c for c in borrowed if _criterion(c, "usable") >= best - thresholds.LIBRARY_LEAD]
+    if way.is_twin or way.is_trained:
+        credible = [c for c in borrowed if c.measures["truth"] >= thresholds.CREDIBLE_TRUTH]
+        return credible if way.is_twin else credible[:1]
+    best = max((candidate.measures["usable"] for candidate in written), default=0)
+    return [c for c in borrowed if c.measures["usable"] >= best - thresholds.LIBRARY_LEAD]
 
 
 def _detailed(
@@ -187,21 +182,15 @@ def _in_own_words(way: Route) -> Caption:
     note = "The library describes such pictures in words of its own, so it answers."
     offered = way.proposals[0]
     others = tuple(c for c in way.answer.evidence.candidates if c is not offered)
-    evidence = _noted(replace(way.answer.evidence, candidates=(offered, *others)), note)
+    evidence = replace(way.answer.evidence, candidates=(offered, *others))
     alternatives = tuple(text for text in way.answer.alternatives if text != offered.text)
-    return replace(way.answer, text=offered.text, alternatives=alternatives, evidence=evidence)
+    caption = replace(way.answer, text=offered.text, alternatives=alternatives, evidence=evidence)
+    return _noted(caption, note)
 
 
-def _by_fast(batch: Batch, reason: str) -> list[Caption]:
-    note = f"{reason}, so this caption was made as --fast makes it."
-    return [
-        replace(caption, evidence=_noted(replace(caption.evidence, method="auto"), note))
-        for caption in flow.caption_batch(batch, FAST)
-    ]
-
-
-def _noted(evidence: Evidence, note: str) -> Evidence:
-    return replace(evidence, notes=(*evidence.notes, note))
+def _noted(caption: Caption, note: str) -> Caption:
+    notes = *caption.evidence.notes, note
+    return replace(caption, evidence=replace(caption.evidence, notes=notes))
 
 
 def _plain(text: str, style: Style | None) -> str:
@@ -210,8 +199,4 @@ def _plain(text: str, style: Style | None) -> str:
 
 
 def _candidate(proposed: Candidate, scored: Scored) -> Candidate:
-    return replace(proposed, scores=tuple(scored.criteria[name] for name in CRITERIA))
-
-
-def _criterion(candidate: Candidate, name: str) -> float:
-    return candidate.scores[CRITERIA.index(name)]
+    return replace(proposed, measures=scored.criteria)

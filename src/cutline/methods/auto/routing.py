@@ -1,14 +1,14 @@
 """What a user's library has to say about a picture, before the writer is asked."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from cutline.methods import flow, trust
 from cutline.methods.auto import thresholds
-from cutline.methods.own import FAST
+from cutline.methods.own import LIBRARY
 from cutline.methods.query import Query, words_of
 from cutline.methods.results import Candidate, Caption
-from cutline.models.writer import Writer
 from cutline.text.style import Style
+from cutline.writer.small import SmallModel
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,7 @@ class Route:
     answer: Caption | None = None  # what the library alone would say
     proposals: tuple[Candidate, ...] = ()  # those of its candidates that can be said as they are
     is_twin: bool = False  # an example is far nearer than examples usually are
+    is_trained: bool = False  # the user has had it learn to write such captions
     is_covered: bool = False  # the library has several pictures of this kind
     style: Style | None = None
 
@@ -35,28 +36,24 @@ def route(query: Query) -> Route:
     near = [hit for hit in query.similar_images if hit.cosine >= thresholds.NEAR_COSINE]
     # Captions that were learnt without pictures cover this one if they fit as well as the bank's.
     described = bool(query.searched) and not query.similar_images and trust.gap(query) <= 0
-    if not (near or described):
+    is_trained = query.view.part(SmallModel) is not None
+    if not (near or described or is_trained):
         return Route(style=style)
     answer = library_caption(query)
-    has_writer = query.view.part(Writer) is not None
-    proposals = [
-        candidate
-        for candidate in answer.evidence.candidates
-        if _stands_alone(candidate) and (candidate.origin != "writer" or has_writer)
-    ]
+    proposals = list(filter(_stands_alone, answer.evidence.candidates))
     return Route(
         answer=answer,
         proposals=tuple(proposals[: thresholds.LIBRARY_PROPOSALS]),
         is_twin=bool(trust.twins(query)),
-        is_covered=described or len(near) >= thresholds.NEAR_EXAMPLES,
+        is_trained=is_trained,
+        is_covered=is_trained or described or len(near) >= thresholds.NEAR_EXAMPLES,
         style=style,
     )
 
 
 def library_caption(query: Query) -> Caption:
-    """What `fast` makes of the picture from this library alone."""
-    caption = flow.decide(query, FAST, stranger=False)
-    return replace(caption, evidence=replace(caption.evidence, method="auto"))
+    """What this library alone makes of the picture."""
+    return flow.decide(query, LIBRARY, stranger=False)
 
 
 def _stands_alone(candidate: Candidate) -> bool:

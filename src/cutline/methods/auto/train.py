@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from cutline.decision import topsis
 from cutline.methods.auto.features import Features
-from cutline.methods.auto.ranker import CRITERIA, Logistic, Ranker
+from cutline.methods.auto.ranker import Logistic, Ranker
 
 # What choosing a caption of each grade is worth, when the weights of the criteria are fitted.
 WORTH = {"good": 1.0, "thin": 0.6, "slip": 0.0, "wrong": -0.3}
@@ -32,7 +32,9 @@ def fit_logistic(rows: Sequence[Mapping[str, float]], labels: Sequence[bool]) ->
     return Logistic(round(bias, 4), dict(zip(names, weights.round(4).tolist(), strict=True)))
 
 
-def fit_ranker(pictures: Sequence[Sequence[Graded]], keyword: Logistic) -> Ranker:
+def fit_ranker(
+    pictures: Sequence[Sequence[Graded]], keyword: Logistic, criteria: Sequence[str]
+) -> Ranker:
     """`pictures` has the graded drafts of each picture, none of which the writer learnt from."""
     drafts = [draft for picture in pictures for draft in picture]
     true = [draft for draft in drafts if draft.grade in ("good", "thin")]
@@ -40,7 +42,7 @@ def fit_ranker(pictures: Sequence[Sequence[Graded]], keyword: Logistic) -> Ranke
         fit_logistic([d.features for d in drafts], [d.grade in ("good", "thin") for d in drafts]),
         fit_logistic([d.features for d in true], [d.grade == "good" for d in true]),
         keyword,
-        {"usable": 1.0},
+        dict.fromkeys(criteria, 0.0) | {"usable": 1.0},
     )
     return replace(ranker, weights=_fit_weights(ranker, pictures))
 
@@ -57,11 +59,11 @@ def _fit_weights(ranker: Ranker, pictures: Sequence[Sequence[Graded]]) -> dict[s
     ]
 
     def worth(weights: Mapping[str, float]) -> float:
-        vector = [weights.get(name, 0) for name in CRITERIA]
+        vector = list(weights.values())
         return float(np.mean([w[topsis(m, vector, normalise=False).order[0]] for m, w in contests]))
 
     weights = dict(ranker.weights)
-    for name in (name for name in CRITERIA if name not in ranker.weights):
+    for name in (name for name, weight in ranker.weights.items() if not weight):
         found = {step: worth(weights | {name: step}) - _LEAST_GAIN * bool(step) for step in _STEPS}
         weights[name] = max(found, key=lambda step: found[step])
-    return {name: round(weights[name] / sum(weights.values()), 3) for name in CRITERIA}
+    return {name: round(weights[name] / sum(weights.values()), 3) for name in weights}

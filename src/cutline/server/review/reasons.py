@@ -41,11 +41,6 @@ CRITERIA = {
         "agrees less with known captions that fit the picture",
     ),
     "neighbours": _SHARED._replace(label="Like similar pictures"),
-    "forecast": Criterion(
-        "Expected words",
-        "Uses the words that such a picture usually gets",
-        "uses fewer of the words that such a picture usually gets",
-    ),
     "length": Criterion("Usual length", "As long as captions here are", "has a less usual length"),
     "brevity": Criterion("Short", "It claims little, so little can be wrong", "claims more"),
     "portion": Criterion(

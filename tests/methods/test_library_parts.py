@@ -1,8 +1,8 @@
 """Each part of the method, on a library made so that the answer depends on that part."""
 
-from collections import Counter
 from dataclasses import replace
 from itertools import count, product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,14 +14,13 @@ from cutline.fitting.corpus import Corpus
 from cutline.fitting.judge import Fold, fit_judge
 from cutline.fitting.wording import fit_language
 from cutline.formats import Record
-from cutline.methods import Batch, caption_batch, find_method
-from cutline.models.beam import beam_search
+from cutline.methods import Batch, caption_batch, find_method, pools
 from cutline.models.concepts import Concepts
 from cutline.models.judge import Judge
-from cutline.models.vocabulary import END, Vocabulary
-from cutline.models.writer import Experience, Forecast, Sketch, Writer
+from cutline.models.vocabulary import Vocabulary
+from cutline.writer.small import SmallModel
 
-METHOD = "fast"
+METHOD = "library"
 
 DIMENSIONS = 80  # the toy's, then a direction of its own for each example, then one for a query
 BOX, BALL, KITE = "A red box on a table.", "A red ball on a table.", "A green kite by a wall."
@@ -90,51 +89,23 @@ def made(tmp_path):
         library.close()
 
 
-def writer(script, forecast=None, novelty=0.0):
-    """A writer of {caption: probability}, to whom RED_BOX is this novel."""
-    forecast = forecast or {"box": 0.01}
-    vocabulary = Vocabulary().extended([*map(str.split, script), list(forecast)], 1)
-    # A sketch divides by the root of the length, so four words get the toy's own vector.
-    sketch = Sketch(2 * named(vocabulary.words), np.eye(DIMENSIONS), WideToy().encode_text([""])[0])
-    ids = np.array(vocabulary.encode(forecast))
-    return Writer(
-        vocabulary,
-        {text: np.array([chance]) for text, chance in script.items()},
-        sketch,
-        Forecast(ids, np.ones(len(ids)), detector(forecast.values())),
-        Experience(np.zeros(DIMENSIONS), np.exp(novelty / 2) * RED_BOX[None]),
-        bridge=None,
-        level=0,
-        max_tokens=20,
-    )
-
-
-@pytest.fixture(autouse=True)
-def no_templates(monkeypatch):
-    """These libraries are regular enough for one, and it would answer in the method's place."""
-    monkeypatch.setattr("cutline.methods.house.templated", lambda *_: None)
+def writer(script):
+    """A writer of {caption: probability}."""
+    chances = {text: np.array([chance]) for text, chance in script.items()}
+    return SmallModel(Vocabulary(), chances, np.zeros(DIMENSIONS), 1.0, np.zeros((0, 0)))
 
 
 @pytest.fixture(autouse=True)
 def scripted(monkeypatch):
-    """A script stands in for the LSTM. The beam search and its guide are the real ones."""
+    """A writer's script stands in for its network and the search."""
 
-    def write(self, vectors, beam, device, guide=None):
-        words, mass = range(len(self.vocabulary)), Counter()
-        for text, [chance] in self.weights.items():
-            path = (END, *self.vocabulary.encode(text.split()), END)
-            mass.update({path[:stop]: chance for stop in range(1, len(path) + 1)})
-        paths = [(), *mass]
+    def on(model, device):
+        logprobs = {f"{text.capitalize()}.": np.log(p) for text, [p] in model.arrays.items()}
+        return SimpleNamespace(look=lambda pictures, tags: [logprobs] * len(pictures))
 
-        def step(last, state, favour):
-            said = [(*paths[at], word) for at, word in zip(state[0], last.tolist(), strict=True)]
-            chances = np.array([[mass[*path, w] / mass[path] for w in words] for path in said])
-            offers = np.tile(words, (len(said), 1))
-            return offers, np.log(chances + 1e-30), [np.array([paths.index(p) for p in said])]
-
-        return beam_search(step, [np.zeros(len(vectors), int)], len(words), beam, guide)
-
-    monkeypatch.setattr(Writer, "write", write)
+    monkeypatch.setattr(SmallModel, "on", on)
+    monkeypatch.setattr(pools, "BeamSearch", lambda drafts, *_: drafts)
+    monkeypatch.setattr(pools, "search_together", list)
 
 
 def caption(view, starter=None, **settings):
@@ -170,9 +141,10 @@ def test_likeness_prefers_the_caption_whose_vector_is_nearer(made):
     assert_prefers(made([(0.9, BALL), (0.7, BOX)]), "likeness", BOX, BALL)
 
 
-def test_likeness_judges_drafts_too(made):
-    view = made([(0.9, KITE)], writer({"a red ball": 0.7, "a red box": 0.3}))
-    assert_prefers(view, "likeness", "A red box.", "A red ball.")
+def test_likeness_neither_favours_a_draft_nor_counts_against_it(made):
+    view = made([(0.9, BOX), (0.8, KITE)], writer({"a red ball": 1}))
+    assert_prefers(view, "likeness", BOX, "A red ball.")
+    assert_prefers(view, "likeness", "A red ball.", KITE)
 
 
 def test_source_prefers_the_caption_of_the_nearer_picture(made):
@@ -192,11 +164,6 @@ def test_length_prefers_the_usual_and_brevity_the_least(made):
     assert_prefers(view, "length", BOX, short)
     assert_prefers(view, "length", BOX, long)
     assert_prefers(view, "brevity", short, BOX)
-
-
-def test_forecast_prefers_the_words_that_the_writer_expects(made):
-    view = made([(0.9, BOX), (0.8, KITE)], writer({"a red box": 1}, {"kite": 0.9, "box": 0.1}))
-    assert_prefers(view, "forecast", KITE, BOX)
 
 
 def test_drafts_prefers_the_caption_that_the_writer_agrees_with(made):
@@ -237,41 +204,6 @@ def test_a_draft_that_echoes_itself_never_competes(made):
     assert proposed(caption(view), "writer") == {"A red box."}
 
 
-def test_the_forecast_pulls_the_writer_to_an_expected_word(made):
-    view = made([(0.9, BOX)], writer({"a red ball": 0.7, "a red box": 0.3}, {"box": 0.9}))
-    assert proposed(caption(view, beam=1), "writer") == {"A red box."}
-    assert proposed(caption(view, beam=1, forecast_pull=0), "writer") == {"A red ball."}
-
-
-def test_the_writer_is_steered_from_repeating_a_word_too_far_back_to_echo(made):
-    start = "a red box on a small wooden table near a tall glass window with a"
-    view = made([(0.9, BOX)], writer({f"{start} red curtain": 0.7, f"{start} white curtain": 0.3}))
-    assert proposed(caption(view, beam=1), "writer") == {f"{start} white curtain.".capitalize()}
-
-
-@pytest.mark.parametrize(
-    ("draft", "novelty", "kept"),
-    [("a red box", 0, True), ("a green kite", 0, False), ("a red box", 3, False)],
-    ids=["sure", "search fits much better", "no such picture seen"],
-)
-def test_drafts_are_dropped_when_the_writer_is_in_doubt(made, draft, novelty, kept):
-    view = made([(0.9, BOX)], writer({draft: 1}, novelty=novelty), Judge(most_doubt=0.05))
-    assert bool(proposed(caption(view), "writer")) == kept
-
-
-def test_near_the_limit_of_doubt_a_draft_loses_only_an_ending_that_fits_worse(made):
-    def drafted(draft, slack):
-        # With nothing that fits in the library, the doubt is minus the draft's own likeness.
-        author = writer({draft: 1})
-        [vector] = author.sketch.vectors([author.vocabulary.encode(draft.split())])
-        judge = Judge(most_doubt=slack - float(vector @ RED_BOX))
-        return proposed(caption(made([(0.9, KITE)], author, judge)), "writer")
-
-    assert drafted("a red box with a blue kite", 0.1) == {"A red box with a blue kite."}
-    assert drafted("a red box with a blue kite", 0.01) == {"A red box."}
-    assert drafted("a box with a red lid", 0.01) == {"A box with a red lid."}
-
-
 def test_a_detected_concept_is_a_keyword_only_with_a_second_witness(made):
     images = [(0.9, "A red box."), (0.8, "A red box with a ribbon.")]
     result = caption(made(images, detected={"ribbon": 0.9, "zebra": 0.9}), weights={"source": 1})
@@ -283,33 +215,18 @@ def test_a_detected_concept_is_a_keyword_only_with_a_second_witness(made):
 
 
 @pytest.mark.parametrize(
-    ("own", "answers"),
-    [((0.7, BOX), "own"), ((0.5, BOX), "starter"), ((0.7, KITE), "starter"), ((0.9, KITE), "own")],
+    ("own", "is_stranger"),
+    [((0.7, BOX), False), ((0.5, BOX), True), ((0.7, KITE), True), ((0.9, KITE), False)],
     ids=["near and fitting", "no image is near", "no caption fits", "very near"],
 )
-def test_a_stranger_is_handed_to_the_starter(made, own, answers):
+def test_a_picture_unlike_the_librarys_is_flagged(made, own, is_stranger):
     starter = made([(0.9, "A red box in a room.")], starter=True)
     result = caption(made([own], Judge(usual_gap=0.0)), starter)
-    assert result.evidence.library == answers
-    assert result.text == (own[1] if answers == "own" else "A red box in a room.")
-
-
-@pytest.mark.parametrize(("truth", "drafts"), [("A red box.", {"A red box."}), (BALL, set())])
-def test_the_starters_writer_is_borrowed_if_it_comes_nearer_than_reuse(made, truth, drafts):
-    starter = made([(0.9, BOX)], writer({"a red box": 1}), starter=True)
-    view = made([(0.9, BALL), (0.8, KITE)])
-    judge = fit_judge([Fold(view, RED_BOX[None], [[truth]])], starter)
-    assert proposed(caption(view.with_parts(judge), starter), "writer") == drafts
+    assert ("This picture is unlike the library's." in result.evidence.notes) == is_stranger
+    assert result.needs_review or not is_stranger
 
 
 # What is fitted to held-out pictures
-
-
-def test_the_limit_of_doubt_is_fitted(made):
-    view = made([(0.9, BOX)], writer({"a red box": 1}))
-    judge = fit_judge([Fold(view, RED_BOX[None], [[BOX]])], None)
-    assert proposed(caption(view.with_parts(judge)), "writer")
-    assert not proposed(caption(view.with_parts(judge, writer({"a green kite": 1}))), "writer")
 
 
 def test_the_weights_for_drafts_follow_whether_the_writer_was_right(made):

@@ -1,10 +1,11 @@
-"""The captions, keywords and grades that the default models learn from."""
+"""The captions, keywords and grades that the shipped models learn from."""
 
 import json
 import random
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,12 @@ from signs import draw_sign
 
 from cutline.tagging.keywords import terms_in
 from cutline.text.guesses import guesses
+from cutline.text.modifiers import without_modifiers
+from cutline.text.stopwords import content_words
 
 OURS = Path(__file__).with_name("data")
 SIGNS = 400
+GOOD_CONTENT_WORDS = 5  # most true drafts of this length were graded good
 _FAVOUR = {"coco": 0.55, "sign": 0.4, "caltech": 0.7, "people": 1.5, "scene": 1.5, "web": 1.5}
 _MAP_OF_A_PLACE = re.compile(
     r"(?<=map of )(?:the )?[A-Z][\w'-]*(?: (?:and |of |the )*[A-Z][\w'-]*)*"
@@ -45,8 +49,16 @@ def shuffled(rows: Sequence[Row]) -> list[Row]:
     return sorted(rows, key=place)
 
 
-def graded() -> list[Row]:
-    return read_rows(OURS / "grades.jsonl")
+def graded(method: str, use: str | None = None) -> list[Row]:
+    """Drafts of the `default` or the `fast` writer, all or those for its `writer` or `ranker`."""
+    rows = read_rows(OURS / f"{method}_grades.jsonl")
+    return [row for row in rows if use in (None, row["use"])]
+
+
+def tagged(data: Path, work: Path) -> list[Row]:
+    """What the tagger and the default writer learn. Grades teach nothing after the reference."""
+    rows, held_out = captioned(data), {row["id"] for row in graded("default")}
+    return shuffled([row for row in rows if row["id"] not in held_out] + signs(rows, work))
 
 
 def signs(rows: Sequence[Row], work: Path) -> list[Row]:
@@ -59,12 +71,23 @@ def signs(rows: Sequence[Row], work: Path) -> list[Row]:
     return json.loads(listing.read_text("utf-8"))
 
 
-def target(row: Row) -> str | None:
-    """What the writer should say: the caption and its further sentence, if they guess no name."""
+def sentences(row: Row) -> list[str]:
+    """What a writer should say: the caption and its further sentence, until one guesses a name."""
     caption = _MAP_OF_A_PLACE.sub("a region", _FLAG_OF_A_PLACE.sub("A flag", row["caption"]))
-    if guesses(caption):
-        return None
-    return caption if guesses(row["detail"]) else f"{caption} {row['detail']}"
+    return list(takewhile(lambda text: not guesses(text), [caption, row["detail"]]))
+
+
+def with_mended(drafts: list[Row]) -> list[Row]:
+    """Adds the first slip that is true once its one false modifier is left out."""
+    for draft in drafts:
+        if draft["grade"] == "slip" and len(draft.get("false", [])) == 1:
+            said = draft["text"].split()
+            for at, text in without_modifiers(draft["text"]).items():
+                if [said[at]] == draft["false"] and said.count(said[at]) == 1:
+                    grade = "good" if len(content_words(text)) >= GOOD_CONTENT_WORDS else "thin"
+                    is_new = all(text != other["text"] for other in drafts)
+                    return drafts + [draft | {"text": text, "grade": grade, "false": []}] * is_new
+    return drafts
 
 
 def corrections() -> dict[str, str]:
