@@ -39,7 +39,7 @@ class Bigrams:
         shape = len(x), 2 * SHAPE.layers * SHAPE.kv_heads, x.shape[1], HEAD_WIDTH
         found = LOGITS[tokens.astype(int)], np.stack([seen, cos[:, :, 0, 0]], 2)
         wanted = [np.take_along_axis(each, rows[..., None], 1) for each in found]
-        return *wanted, np.broadcast_to(tokens[:, None, :, None], shape)
+        return np.broadcast_to(tokens[:, None, :, None], shape), *wanted
 
 
 class Table:

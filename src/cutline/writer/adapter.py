@@ -78,4 +78,5 @@ class Adapter:
     def load(cls, path: Path = WEIGHTS) -> Self:
         arrays = load_file(path)
         vocabulary, mean = arrays.pop("vocabulary"), arrays.pop("mean")
+        arrays["projection"] = arrays["projection"].astype(np.float32)  # each picture needs it
         return cls(arrays, vocabulary, mean)

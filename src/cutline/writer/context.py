@@ -1,21 +1,25 @@
 """One picture's prompt, and everything that the language model has read after it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import log_softmax
 
+from cutline.encoders import batches
 from cutline.runtime import Compiled, Input, Network, Ops, Tensor
 from cutline.writer import decoder
 from cutline.writer.decoder import HEAD_WIDTH, Layer, Shape
+from cutline.writer.kv_cache import KvCache, empty_caches, side_by_side
 
 Tokens = tuple[int, ...]
 _MORE_ROOM = 64  # tokens in a cache; each new shape costs the runtime time
 # A pass is padded to a multiple of so many tokens. Then pictures' passes are alike and can be
 # joined, and the runtime, which keeps megabytes for each shape, meets few.
 _ROWS = 4
+_PRESENT_TOGETHER = 8  # keys and values in one output
+_MOST_JOINED_ROWS = 128  # more would take memory, and save no time
 
 
 def inputs(shape: Shape) -> tuple[Input, ...]:
@@ -45,7 +49,10 @@ def network(
     ) -> list[Tensor]:
         x = x if turn is None else ops.matmul(x, ops.constant(turn))
         states, present = decoder.decode(ops, shape, layers, x, (cos, sin), bias, past)
-        return [*heads(ops, ops.take(states, rows)), ops.concat(present, 1)]
+        # OpenVINO works out its outputs in order. So these come first and in parts, or every
+        # layer's buffers would be held to the end: 60 MB for each core.
+        parts = [ops.concat(some, 1) for some in batches(present, _PRESENT_TOGETHER)]
+        return [*parts, *heads(ops, ops.take(states, rows))]
 
     return run
 
@@ -114,9 +121,11 @@ class Context:
     The tree lies in one key-value cache, and a mask lets each token see only its own ancestors.
     """
 
-    def __init__(self, model: LanguageModel, table: TokenTable, prompt_size: int) -> None:
+    def __init__(
+        self, model: LanguageModel, table: TokenTable, prompt_size: int, cache: KvCache
+    ) -> None:
         self.model, self.table, self._prompt_size = model, table, prompt_size
-        self.cache, self._used = self._empty_cache(1), 0
+        self.cache, self._used = cache, 0
         self._states: dict[Tokens, State] = {}
 
     def __getitem__(self, text: Tokens) -> State:
@@ -138,7 +147,7 @@ class Context:
         for text in texts:
             known = next(size for size in range(len(text), -1, -1) if text[:size] in self._states)
             new |= {text[: size + 1]: () for size in range(known, len(text))}
-        room, used, size = self.cache.shape[2], self._used, len(new) + -len(new) % _ROWS
+        room, used, size = self.cache.room, self._used, len(new) + -len(new) % _ROWS
         tokens, positions = np.zeros((2, size), int)
         visible = np.zeros((size, room + size), bool)
         visible[:, : self._prompt_size] = True
@@ -154,80 +163,62 @@ class Context:
         self, done: _Pass, outputs: np.ndarray, checks: np.ndarray, present: np.ndarray
     ) -> None:
         start, self._used = self._used, self._used + done.kept
-        if self._used > self.cache.shape[2]:
-            first = self.model.room
-            room = first + max(-(-(self._used - first) // _MORE_ROOM), 0) * _MORE_ROOM
-            before, self.cache = self.cache, self._empty_cache(room)
-            self.cache[:, :, :start] = before[:, :, :start]
-        present = present.reshape(*self.cache.shape[:2], -1, HEAD_WIDTH)
-        self.cache[:, :, start : self._used] = present[:, :, : done.kept]
+        if (lacking := self._used - self.cache.room) > 0:
+            before, room = self.cache.array, self.cache.room + lacking + -lacking % _MORE_ROOM
+            [self.cache] = empty_caches(self.model.shape, 1, room)
+            self.cache.array[:, :, :start] = before[:, :, :start]
+        array = self.cache.array
+        present = present.reshape(*array.shape[:2], -1, HEAD_WIDTH)
+        array[:, :, start : self._used] = present[:, :, : done.kept]
         logits = self.table.logits(list(done.texts), outputs[: len(done.texts)])
         states = map(State, done.texts.values(), log_softmax(logits, 1), checks)
         self._states.update(zip(done.texts, states, strict=True))
-
-    def _empty_cache(self, room: int) -> np.ndarray:
-        shape = self.model.shape
-        return np.zeros((2 * shape.layers, shape.kv_heads, room, HEAD_WIDTH), np.float32)
 
 
 def prompted(
     model: LanguageModel, tables: Sequence[TokenTable], prompts: Sequence[np.ndarray]
 ) -> list[Context]:
-    """A context for each of some embedded prompts of one size: [tokens, width]."""
-    size = len(prompts[0])
-    rows = np.arange(size + -size % _ROWS)
-    visible = np.hstack([np.zeros((len(rows), 1), bool), np.tri(len(rows), dtype=bool)])
-    contexts = [Context(model, table, size) for table in tables]
-    padded = np.pad(prompts, ((0, 0), (0, -size % _ROWS), (0, 0)))
-    last = np.array([size - 1])
-    _run(
-        [
-            _Pass(c, {(): ()}, x, rows, visible, last, size)
-            for c, x in zip(contexts, padded, strict=True)
-        ]
-    )
+    """A context for each embedded prompt, [tokens, width]. They must stay in one thread."""
+    contexts, passes = [], []
+    caches = empty_caches(model.shape, len(prompts), model.room)
+    for table, prompt, cache in zip(tables, prompts, caches, strict=True):
+        size = len(prompt)
+        contexts.append(context := Context(model, table, size, cache))
+        x = np.pad(prompt, ((0, -size % _ROWS), (0, 0)))
+        visible = np.hstack([np.zeros((len(x), 1), bool), np.tri(len(x), dtype=bool)])
+        last = np.array([size - 1])
+        passes.append(_Pass(context, {(): ()}, x, np.arange(len(x)), visible, last, size))
+    for alike in _joined(passes):
+        _run(alike, empty_caches(model.shape, len(alike), 1)[0].shared)
     return contexts
 
 
 def read_together(wanted: Mapping[Context, Iterable[Tokens]]) -> None:
-    """`read` for several pictures. Reading the weights is most of a short pass, so they share it.
-
-    Only passes of one shape are joined, so each picture's numbers are what they would be alone.
-    """
-    alike = defaultdict(list)
-    for context, texts in wanted.items():
-        if (asked := context.pass_for(texts)).kept:
-            alike[asked.visible.shape].append(asked)
-    for passes in alike.values():
-        _run(passes)
+    """`read` for several pictures, which share the reading of the weights: most of a short pass."""
+    passes = (context.pass_for(texts) for context, texts in wanted.items())
+    for alike in _joined(asked for asked in passes if asked.kept):
+        past, places = side_by_side([asked.context.cache for asked in alike])
+        _run([alike[at] for at in np.argsort(places)], past)
 
 
-def _run(passes: Sequence[_Pass]) -> None:
+def _joined(passes: Iterable[_Pass]) -> Iterator[list[_Pass]]:
+    """Only passes of one shape, so that each picture's numbers are what they would be alone."""
+    by_shape = defaultdict(list)
+    for asked in passes:
+        by_shape[asked.visible.shape].append(asked)
+    for (rows, _), alike in by_shape.items():
+        yield from batches(alike, max(_MOST_JOINED_ROWS // rows, 1))
+
+
+def _run(passes: Sequence[_Pass], past: np.ndarray) -> None:
     contexts, _, x, positions, visible, rows, _ = zip(*passes, strict=True)
     model = contexts[0].model
-    outputs = model.run(
+    *present, outputs, checks = model.run(
         np.stack(x),
         *decoder.rope(np.stack(positions)),
         decoder.attention_bias(model.shape, np.stack(visible)),
         np.array(rows, np.int32),
-        *_side_by_side(contexts),
+        *past,
     )
-    for done, *found in zip(passes, *outputs, strict=True):
+    for done, *found in zip(passes, outputs, checks, np.concatenate(present, 1), strict=True):
         done.context.keep(done, *found)
-
-
-def _side_by_side(contexts: Sequence[Context]) -> np.ndarray:
-    """Their caches as one array, [2 * layers, contexts, ...], of which each then holds a view.
-
-    So they are copied only when the company changes.
-    """
-    caches = [context.cache for context in contexts]
-    if len(caches) == 1:
-        return caches[0][:, None]
-    whole = caches[0].base
-    places = [] if whole is None else [view.ctypes.data for view in whole.swapaxes(0, 1)]
-    if whole is None or places != [cache.ctypes.data for cache in caches]:
-        whole = np.stack(caches, 1)
-        for at, context in enumerate(contexts):
-            context.cache = whole[:, at]
-    return whole

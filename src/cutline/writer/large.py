@@ -22,7 +22,7 @@ from cutline.writer.context import Context, LanguageModel, Tokens
 from cutline.writer.decoder import Layer
 from cutline.writer.smolvlm import SHAPE, SmolVlm
 
-_GRAPH_VERSION = 5  # raise it when a network changes, so that cached graphs are rebuilt
+_GRAPH_VERSION = 6  # raise it when a network changes, so that cached graphs are rebuilt
 _ROOM = 176
 _loading = threading.Lock()
 
@@ -75,15 +75,18 @@ class LargeWriter:
         self._decoder = LanguageModel(decoder, SHAPE, _ROOM)
         self._table = Subwords(self.model, self.adapter.vocabulary)
         self.streams = max(self._tower.streams, decoder.streams)
+        # The first pass repacks the weights, and holds them twice: now, before any picture's work.
+        context.prompted(self._decoder, [self._table], [self._table.embedded(np.arange(4))])
 
     def look(
         self, pictures: Sequence[Picture], tags: Sequence[Mapping[str, float]]
     ) -> list[Context]:
         """`tags` has each picture's terms and their probabilities, likeliest first."""
-        return [
-            self.prompted(self.image_tokens(_image(picture)), picture.vector, found)
+        prompts = [
+            self._embedded(self.image_tokens(_image(picture)), picture.vector, found)
             for picture, found in zip(pictures, tags, strict=True)
         ]
+        return context.prompted(self._decoder, [self._table] * len(prompts), prompts)
 
     def image_tokens(self, image: Image.Image) -> np.ndarray:
         return self._tower(tower.square_pixels([image]))[0][0]
@@ -91,9 +94,14 @@ class LargeWriter:
     def prompted(
         self, image_tokens: np.ndarray, vector: np.ndarray, tags: Mapping[str, float]
     ) -> Context:
-        asked = prompt.prompt(self.model, tags)
-        embedded = self.adapter.embedded(asked, self._table.embeddings, image_tokens, vector)
+        embedded = self._embedded(image_tokens, vector, tags)
         return context.prompted(self._decoder, [self._table], [embedded])[0]
+
+    def _embedded(
+        self, image_tokens: np.ndarray, vector: np.ndarray, tags: Mapping[str, float]
+    ) -> np.ndarray:
+        asked = prompt.prompt(self.model, tags)
+        return self.adapter.embedded(asked, self._table.embeddings, image_tokens, vector)
 
 
 def _image(picture: Picture) -> Image.Image:

@@ -24,7 +24,7 @@ WEIGHTS = Path(__file__).with_name("small.safetensors")
 SHAPE = Shape(width=256, layers=3, kv_heads=2, mlp_width=768)
 PROMPT_TOKENS = 4
 INPUT_GAIN = 8.0  # a word's embedding also gives its logit, for which it must be small
-_GRAPH_VERSION = 1  # raise it when the network changes, so that cached graphs are rebuilt
+_GRAPH_VERSION = 2  # raise it when the network changes, so that cached graphs are rebuilt
 _ROOM = 80
 _loading = threading.Lock()
 
