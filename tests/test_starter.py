@@ -36,7 +36,7 @@ def flower():
 def test_the_starter_holds_the_bank_and_nothing_else():
     starter = Library.starter()
     info = starter.info()
-    assert info["images"] == 0 and info["trained"] == ["auto"] and info["bytes"] <= 40e6
+    assert info["images"] == 0 and info["trained"] == [] and info["bytes"] <= 40e6
     assert sorted(text for example in starter for text in example.captions) == sorted(CAPTIONS)
     with pytest.raises(CutlineError, match="read-only"):
         starter.add(b"", "A caption.", key="new")

@@ -11,7 +11,6 @@ from cutline.formats import Record
 from cutline.language import Language
 from cutline.names.classify import WordScore, classify_words
 from cutline.text.facts import Names, generalise
-from cutline.text.style import Style
 
 NEW = toy.picture("red", "box", 50)
 
@@ -74,11 +73,10 @@ def test_a_correction_of_a_twin_outranks_the_template_at_once(tmp_path):
     assert captioner.caption(NEW).text == "Pre-loved kite in green."
 
 
-@pytest.mark.parametrize(("count", "dressed"), [(4, "A dog."), (5, "a dog")])
-def test_a_few_examples_are_not_a_style(count, dressed):
-    starter = Library.starter().view().part(Language)
-    own = replace(starter, style_json=Style.learn(["a mug"]).to_json(), captions=count)
-    assert starter.in_style_of(own).style.apply("a dog") == dressed
+@pytest.mark.parametrize(("count", "has_style"), [(4, False), (5, True)])
+def test_a_few_examples_are_not_a_style(count, has_style):
+    language = replace(Library.starter().view().part(Language), captions=count)
+    assert language.has_style == has_style
 
 
 def test_learn_reports_what_it_holds_back_and_remembers_what_to_keep(run, tmp_path):

@@ -9,7 +9,7 @@ from cutline.writer.context import LanguageModel, prompted, read_together
 from cutline.writer.decoder import HEAD_WIDTH, Shape
 from cutline.writer.search import BeamSearch, search_together
 
-SHAPE = Shape(width=128, layers=2, kv_heads=1, mlp_width=8)
+SHAPE = Shape(width=128, layers=2, kv_heads=1, mlp_width=8, span=(-1, 1))
 WORDS = "start", ".", "a", "red", "blue", "kite", "flies", "rare"
 NEXT = {
     "start": {"a": 1},

@@ -9,7 +9,6 @@ from cutline.runtime import ANY, WIDE, Ops, Span, Tensor
 
 HEAD_WIDTH = 64
 _ROPE_THETA, _NORM_EPS = 100_000, 1e-5
-NORMAL_SPAN = -4.5, 4.5  # of normalised states that have no gain, and no axis that stands out
 _MASKED = -1e9
 _MINUS_ONE = np.array(-1, np.float32)
 
@@ -19,6 +18,7 @@ class Shape(NamedTuple):
     layers: int
     kv_heads: int
     mlp_width: int
+    span: Span  # of its normalised states, where the gains are in the matrices
 
     @property
     def group(self) -> int:
@@ -73,7 +73,7 @@ def decode(
     present = []
     for at in range(shape.layers):
         layer = layers(at)
-        normal, span = _norm(ops, x, layer.attention_gain)
+        normal, span = _norm(ops, shape, x, layer.attention_gain)
         parts = ops.linears(normal, layer.qkv, shape.qkv, span)
         queries, keys, values = (
             ops.reshape(part, (0, 0, size // HEAD_WIDTH, HEAD_WIDTH))
@@ -87,15 +87,15 @@ def decode(
         mixed = _attended(ops, shape, queries, seen, bias)
         x = x + ops.linear(mixed, layer.out, span=WIDE)
 
-        normal, span = _norm(ops, x, layer.mlp_gain)
+        normal, span = _norm(ops, shape, x, layer.mlp_gain)
         gate, up = ops.linears(normal, layer.gate_up, (shape.mlp_width,) * 2, span)
         x = x + ops.linear(ops.silu(gate) * up, layer.down, span=WIDE)
     return ops.rms_norm(x, _NORM_EPS), present
 
 
-def _norm(ops: Ops, x: Tensor, gain: np.ndarray | None) -> tuple[Tensor, Span]:
+def _norm(ops: Ops, shape: Shape, x: Tensor, gain: np.ndarray | None) -> tuple[Tensor, Span]:
     normal = ops.rms_norm(x, _NORM_EPS)
-    return (normal, NORMAL_SPAN) if gain is None else (normal * ops.constant(gain), ANY)
+    return (normal, shape.span) if gain is None else (normal * ops.constant(gain), ANY)
 
 
 def _turned(ops: Ops, heads: Tensor, cos: Tensor, sin: Tensor) -> Tensor:

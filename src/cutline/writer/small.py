@@ -21,10 +21,10 @@ from cutline.writer.decoder import Layer, Shape
 from cutline.writer.words import MOST_TAGS, Spelling, tag_words
 
 WEIGHTS = Path(__file__).with_name("small.safetensors")
-SHAPE = Shape(width=256, layers=3, kv_heads=2, mlp_width=768)
+SHAPE = Shape(width=256, layers=3, kv_heads=2, mlp_width=768, span=(-16, 16))  # nothing is clipped
 PROMPT_TOKENS = 4
 INPUT_GAIN = 8.0  # a word's embedding also gives its logit, for which it must be small
-_GRAPH_VERSION = 2  # raise it when the network changes, so that cached graphs are rebuilt
+_GRAPH_VERSION = 3  # raise it when the network changes, so that cached graphs are rebuilt
 _ROOM = 80
 _loading = threading.Lock()
 
@@ -156,8 +156,8 @@ def _network(arrays: Mapping[str, np.ndarray]) -> Network:
     lm_head, checks = arrays["words"] @ for_common, arrays["checks"].T
 
     def heads(ops: Ops, states: Tensor) -> tuple[Tensor, Tensor]:
-        logits = ops.linear(states, lm_head, arrays["word_bias"], decoder.NORMAL_SPAN)
-        query = ops.linear(states, for_tags, span=decoder.NORMAL_SPAN)
+        logits = ops.linear(states, lm_head, arrays["word_bias"], SHAPE.span)
+        query = ops.linear(states, for_tags, span=SHAPE.span)
         checked = ops.matmul(states, ops.constant(checks)) + ops.constant(arrays["checks_bias"])
         return ops.concat([logits, query], 2), checked
 

@@ -11,7 +11,7 @@ from cutline.runtime import Network
 from cutline.writer import tower
 from cutline.writer.decoder import Layer, Shape
 
-SHAPE = Shape(width=960, layers=32, kv_heads=5, mlp_width=2560)
+SHAPE = Shape(width=960, layers=32, kv_heads=5, mlp_width=2560, span=(-4.5, 4.5))  # once rotated
 _VISION, _TEXT = "model.vision_model.", "model.text_model."
 
 
