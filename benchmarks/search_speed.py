@@ -64,13 +64,18 @@ def fill_cache(top, data):
             indexer.catalogue.sign(folder.real, indexer.signature(folder))
 
 
+def processor_seconds(process):
+    """With its children's, both running and ended."""
+    return sum(sum(each.cpu_times()[:4]) for each in (process, *process.children(recursive=True)))
+
+
 def timed(work, process=None):
     """The median seconds over the queries, after one to warm up, and the mean of processor time."""
     work(QUERIES[0])
     process = process or psutil.Process()
-    queries, start = iter(QUERIES), sum(process.cpu_times()[:4])  # with its children's
+    queries, start = iter(QUERIES), processor_seconds(process)
     taken = seconds(lambda: work(next(queries)), len(QUERIES))
-    return f"{taken:.3f}", f"{(sum(process.cpu_times()[:4]) - start) / len(QUERIES):.3f}"
+    return f"{taken:.3f}", f"{(processor_seconds(process) - start) / len(QUERIES):.3f}"
 
 
 def served(top, scratch, count):

@@ -34,6 +34,8 @@ def test_the_drafts_lift_a_term_that_the_tagger_was_unsure_of():
     assert keywords(tagger, tags, drafts, chance) == ["fire truck", "truck", "puppy"]
     tags[-1] = 0.95  # on a sign, the truck may be only a word
     assert keywords(tagger, tags, drafts, chance) == ["lettering", "puppy"]
+    tags[-1] = 0.7
+    assert keywords(tagger, tags, [], chance) == ["lettering"]
 
 
 def test_the_shipped_terms_are_things_and_none_labels_a_person():

@@ -31,7 +31,8 @@ def keywords(
     found = term_features(tagger, tags, drafts)
     if tags[tagger.places[_WRITING]] > 0.5:
         # SigLIP 2 reads, and takes a sign's words for things. The writer must have seen them too.
-        found = {t: f for t, f in found.items() if f["drafted"] or tags[tagger.places[t]] > _SURE}
+        seen = {t for t, f in found.items() if f["drafted"] or tags[tagger.places[t]] > _SURE}
+        found = {t: f for t, f in found.items() if t in seen or t in ("sign", _WRITING)}
     chances = {term: chance(f) for term, f in found.items()}
     likeliest = sorted(chances, key=lambda term: -chances[term])[:_MOST]
     return [term for term in likeliest if chances[term] >= least]
