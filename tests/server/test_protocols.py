@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 from cutline import Captioner
-from cutline.server.protocols.answers import Said, filled
+from cutline.server.protocols.answers import Answer, filled
 from cutline.server.refusals import Refusal
 
 
@@ -136,7 +136,7 @@ def test_hugging_face(serve, png, expected):
     assert server.post("/", json={"inputs": 3}).status_code == 400
 
 
-SAID = Said("A red ball.", ("ball", "table"), 0.8)
+SAID = Answer("A red ball.", ("ball", "table"), 0.8)
 
 
 def test_a_schema_gets_no_made_up_judgement():
