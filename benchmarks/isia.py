@@ -20,10 +20,10 @@ from cutline import Captioner, Library
 from cutline.encoders import batches
 from cutline.evaluation.cases import read_cases
 from cutline.evaluation.leaks import find_leaks
-from cutline.fitting.corpus import quiet
 from cutline.formats import ReadOptions, Report
+from cutline.methods.isia.model import Isia
 from cutline.metrics import compare, score
-from cutline.models.isia import Isia
+from cutline.progress import quiet
 from cutline.text.phrasing import terms_of
 from cutline.text.words import words
 

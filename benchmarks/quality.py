@@ -19,10 +19,10 @@ from cutline import Caption, Captioner, Library, score_captions
 from cutline.encoders import batches
 from cutline.encoders.siglip import Siglip
 from cutline.evaluation.cases import Case, read_cases
-from cutline.fitting.corpus import quiet
 from cutline.formats import ReadOptions, Record, Report, read_captions, read_examples
-from cutline.methods.trust import is_right
+from cutline.methods.confidence import is_right
 from cutline.metrics import compare
+from cutline.progress import quiet
 from cutline.text.words import words
 
 # COCO's 80 objects, each with the other words that people use for it.

@@ -19,8 +19,8 @@ from measure import command, isolated, print_setting, print_table, seconds
 from cutline import Captioner, Library
 from cutline.encoders import batches, unit
 from cutline.formats import read_examples
-from cutline.models.packing import quantise
 from cutline.store import Store, matrices
+from cutline.store.packing import quantise
 
 _TOP, _PAGE, _NOISE = 100, 20_000, 0.35  # noise this long leaves a cosine of 0.94
 

@@ -5,12 +5,12 @@ import toy
 
 from cutline import Library, Settings
 from cutline.encoders import Picture
-from cutline.fitting.corpus import Corpus
-from cutline.fitting.wording import fit_language
 from cutline.formats import Record
+from cutline.language.fit import fit_language
+from cutline.language.word_vectors import WordVectors
 from cutline.methods import Batch, caption_batch, find_method
-from cutline.models.concepts import Concepts
-from cutline.models.word_vectors import WordVectors
+from cutline.store.corpus import Corpus
+from cutline.tagging.concepts import Concepts
 
 PICTURE = Picture(np.array([1, 0], np.float32))
 

@@ -21,3 +21,14 @@ def test_all_sql_is_in_the_store():
     sql = re.compile(r"\bsqlite3\b|\b(SELECT|INSERT|UPDATE|DELETE FROM|ORDER BY|PRAGMA) ")
     files = [file for file in package.rglob("*.py") if sql.search(file.read_text("utf-8"))]
     assert {file.relative_to(package).parts[0] for file in files} == {"store"}
+
+
+def test_only_training_and_what_runs_models_on_torch_import_it():
+    graph = grimp.build_graph("cutline", include_external_packages=True, cache_dir=None)
+    importers = graph.find_modules_that_directly_import("torch")
+    others = {name for name in importers if not name.rpartition(".")[2].startswith("train")}
+    assert others == {
+        "cutline.runtime.devices",
+        "cutline.runtime.torch_backend",
+        "cutline.encoders.pretrained",
+    }

@@ -9,9 +9,8 @@ from PIL import Image
 from sklearn.datasets import load_sample_image
 
 from cutline import Captioner, CutlineError, Library
-from cutline.language import Language
+from cutline.language import Language, generalised
 from cutline.methods import METHODS
-from cutline.methods.polish import sayable
 from cutline.text.words import words
 
 BANK = Path(__file__).parents[1] / "starter" / "bank"
@@ -74,5 +73,6 @@ def test_the_demo_captions_and_explains(flower, run):
 def test_a_landmark_keeps_its_capitals():
     language = Library.starter().view().part(Language)
     assert (
-        sayable("The Forbidden City in Beijing.", language)[0] == "The Forbidden City in Beijing."
+        generalised("The Forbidden City in Beijing.", language)[0]
+        == "The Forbidden City in Beijing."
     )

@@ -21,8 +21,8 @@ from cutline.encoders import siglip_towers as towers
 from cutline.encoders.merging import PLACE_WIDTH, Tokens
 from cutline.encoders.siglip import Siglip, square_pixels, tower_file
 from cutline.encoders.siglip_towers import LAYERS, WIDTH
-from cutline.fitting.corpus import Progress
 from cutline.formats import Report, find_images, load_image
+from cutline.progress import Progress
 from cutline.runtime import ANY, Span, Tensor
 from cutline.runtime.torch_backend import EagerOps, has_bfloat16
 from starter import bank_records

@@ -14,10 +14,10 @@ import numpy as np
 
 from cutline import Captioner, Library
 from cutline.cli.progress import progress_bar
-from cutline.fitting.corpus import Progress
-from cutline.fitting.judge import Fold, fit_judge
 from cutline.formats import ReadOptions, Record, read_examples
 from cutline.language import Language
+from cutline.methods.library.fit import Fold, fit_calibration
+from cutline.progress import Progress
 from cutline.store import Store
 from cutline.store.export import export, snapshot
 from cutline.store.starter import STARTER
@@ -60,7 +60,7 @@ def exported(full: Library, work: Path) -> Library:
 
 
 def tune(starter: Library, coco: Path) -> None:
-    """Refit the judge to what is left, on COCO's validation pictures, and record what was seen."""
+    """Calibrate what is left on COCO's validation pictures, and record what was seen."""
     view = starter.store.view()
     language = view.part(Language)
     assert language
@@ -76,9 +76,11 @@ def tune(starter: Library, coco: Path) -> None:
     pictures = Captioner(starter).encode(record.image for record in records)
     vectors = np.array([picture.vector for picture in pictures])
     view = view.with_parts(language)
-    judge = fit_judge([Fold(view, vectors, [record.captions for record in records])], None)
-    judge = replace(judge, weights=judge.weights | {"reuse": BANK_WEIGHTS})
-    starter.store.parts.save(view.with_parts(judge).parts, view.forgettings)
+    calibration = fit_calibration(
+        [Fold(view, vectors, [record.captions for record in records])], None
+    )
+    calibration = replace(calibration, weights=calibration.weights | {"reuse": BANK_WEIGHTS})
+    starter.store.parts.save(view.with_parts(calibration).parts, view.forgettings)
     trained = (record for name in SOURCES for record in read_examples(coco / name))
     seen = {"trained": [str(r.id) for r in trained], "tuned": [str(r.id) for r in records]}
     with starter.store.db.change():

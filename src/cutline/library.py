@@ -7,18 +7,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from cutline import refit as fitting
 from cutline.encoders import DEFAULT_ENCODER, Encoder, encoder_name, load_encoder
 from cutline.errors import CutlineError, ImageError, LibraryError
-from cutline.fitting import refit as fitting
-from cutline.fitting.corpus import Progress, quiet
-from cutline.fitting.options import FitOptions
 from cutline.formats import ReadOptions, Record, read_examples
 from cutline.language import Language
-from cutline.methods.settings import assigned
-from cutline.models.judge import Judge
+from cutline.methods.calibration import Calibration
+from cutline.options import assigned
+from cutline.progress import Progress, quiet
 from cutline.runtime import resolve_device
 from cutline.store import Example, Store, View, matrices
 from cutline.store.database import FILE_NAME, storable
+from cutline.store.fit_options import FitOptions, fit_options
 from cutline.store.forgetting import UnfinishedForget
 from cutline.store.ingest import Ingest, Learnt, Spread
 from cutline.store.manifest import TRAINED_PARTS, Manifest, stored_versions
@@ -223,7 +223,7 @@ class Library:
 
     def configure(self, *assignments: str) -> bool:
         """Set fields of `FitOptions` from `name=value` texts. True if a refit should follow."""
-        before = fitting.fit_options(self.store)
+        before = fit_options(self.store)
         if (after := assigned(before, assignments)) != before:
             with self.store.db.change():
                 changed = {n: v for n, v in asdict(after).items() if v != getattr(FitOptions, n)}
@@ -273,11 +273,9 @@ class Library:
 
     def train(self, method: str = "auto", progress: Progress = quiet, **options: Any) -> str:
         """Train `auto`'s writer or `isia`'s models, and say how it went. Needs torch."""
-        from cutline.fitting.trainers import train
-
         self.store.db.check_writable()
         self.view(progress)
-        return train(self.store, method, self.device, progress, options)
+        return fitting.train(self.store, method, self.device, progress, options)
 
     def view(self, progress: Progress = quiet) -> View:
         """The library as it stands, fitted first if a part is missing or of another version."""
@@ -301,7 +299,7 @@ class Library:
 
     def info(self) -> dict[str, Any]:
         view = self.store.view()
-        judge, language = view.part(Judge), view.part(Language)
+        calibration, language = view.part(Calibration), view.part(Language)
         outdated = self.store.parts.outdated()
         return {
             "path": storable(str(self.path)),
@@ -314,7 +312,7 @@ class Library:
             "kept": fitting.kept_words(self.store),
             "trained": self.trained,
             "train_again": [method for part, method in TRAINED_PARTS.items() if part in outdated],
-            "weights": (judge or Judge()).weights,
+            "weights": (calibration or Calibration()).weights,
             "bytes": sum(file.stat().st_size for file in self.path.rglob("*.*") if file.is_file()),
         }
 

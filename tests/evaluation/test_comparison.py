@@ -16,12 +16,13 @@ from cutline.evaluation import comparison, report
 from cutline.evaluation.cases import held_out_cases
 from cutline.evaluation.comparison import evaluate
 from cutline.evaluation.leaks import find_leaks, without
-from cutline.fitting.corpus import group_hash, quiet
 from cutline.formats import Record
 from cutline.methods import METHODS
-from cutline.models.concepts import Concepts
-from cutline.models.vocabulary import Vocabulary
+from cutline.progress import quiet
+from cutline.store.corpus import group_hash
 from cutline.store.parts import StoredPart
+from cutline.tagging.concepts import Concepts
+from cutline.text.vocabulary import Vocabulary
 from cutline.writer.small import SmallModel
 
 SECRET = "A zebra known only to the test."

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cutline import Captioner
-from cutline.methods.query import content_of, words_of
+from cutline.text.stopwords import content_of
+from cutline.text.words import words_of
 
 PUBLISHED = ["nearest", "sumbasic", "kl", "expansion", "consensus", "mcdm"]
 IMAGES = [

@@ -9,16 +9,15 @@ from hypothesis.extra.numpy import arrays
 
 from cutline import Settings
 from cutline.decision import scale, topsis
-from cutline.fitting.corpus import Corpus
-from cutline.fitting.options import FitOptions
-from cutline.fitting.wording import fit_word_vectors
+from cutline.language.word_vectors import WordVectors, fit_word_vectors
 from cutline.methods import find_method
-from cutline.methods.flow import decision_matrix
 from cutline.methods.mcdm import match
 from cutline.methods.neighbourhood import adaptive, caption_vectors, captions_of, cosines, q_vector
-from cutline.models.concepts import Concepts
-from cutline.models.word_vectors import WordVectors
+from cutline.methods.ranking import decision_matrix
 from cutline.store import Example
+from cutline.store.corpus import Corpus
+from cutline.store.fit_options import FitOptions
+from cutline.tagging.concepts import Concepts
 from cutline.text.terms import Terms
 
 PUPPY, BROWN = "A puppy catching a frisbee in a park.", "A brown dog sitting."

@@ -13,7 +13,7 @@ from pages import line, page
 from cutline import Captioner, CutlineError, ImageError, Settings, reading
 from cutline.encoders import Picture
 from cutline.encoders.hub import SIGLIP2
-from cutline.methods import flow, quoting
+from cutline.methods import quoting, ranking
 from cutline.methods.results import Candidate, Caption, Evidence
 from cutline.reading.kinds import Kind
 from cutline.text.style import Style
@@ -44,7 +44,7 @@ def seen(monkeypatch):
     monkeypatch.setattr(reading, "read", read)
     monkeypatch.setattr(reading, "is_installed", lambda: seen.is_installed)
     monkeypatch.setattr(reading, "holds_text", lambda _: seen.holds_text)
-    monkeypatch.setattr(flow, "require_engine", lambda: None)
+    monkeypatch.setattr(ranking, "require_engine", lambda: None)
     monkeypatch.setattr(quoting, "holds_print", lambda _: True)
     monkeypatch.setattr(quoting, "kind_of", lambda *_: seen.kind)
     return seen
@@ -66,7 +66,7 @@ def after(text=WRITTEN, confidence=0.5, library="starter", style=None, may_quote
 
 def test_a_composed_caption_has_its_own_confidence_and_keeps_the_methods_as_an_alternative(seen):
     caption = after()
-    assert (caption.text, caption.alternatives, caption.word_doubts) == (FULL, (WRITTEN,), ())
+    assert (caption.text, caption.alternatives, caption.word_error_probs) == (FULL, (WRITTEN,), ())
     assert caption.confidence == pytest.approx(0.81) and not caption.needs_review
     seen.kind = Kind("screenshot", "screenshot", 0.5)
     assert after(confidence=0.99).needs_review
@@ -83,7 +83,7 @@ def test_a_quotation_does_not_vouch_for_the_sentence_that_it_joins(seen):
     caption = after("A beach with a sign.", 0.5)
     assert caption.text == 'A beach with a sign reading "NO DOGS".'
     assert caption.confidence < 0.5 and caption.needs_review
-    assert caption.word_doubts == (0.1,) * 5 + (0,) * 3
+    assert caption.word_error_probs == (0.1,) * 5 + (0,) * 3
 
 
 def test_a_sign_loses_surroundings_that_are_doubtful(seen):
@@ -121,7 +121,7 @@ def test_the_settings_still_hold(seen, settings, expected):
 def test_a_librarys_answer_and_style_are_left_but_the_words_are_read(seen, library, style):
     caption = after(text := style.apply(WRITTEN), library=library, style=style)
     assert (caption.text, caption.confidence, caption.words) == (text, 0.5, WINDOW.text)
-    assert caption.word_doubts
+    assert caption.word_error_probs
 
 
 @pytest.mark.parametrize("style", [Style(), Style("lower", "")])

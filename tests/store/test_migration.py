@@ -5,7 +5,7 @@ import lzma
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -15,12 +15,12 @@ from processes import cutline_command, finished
 from cutline import Captioner, Library
 from cutline.encoders import hub
 from cutline.errors import LibraryError
-from cutline.models.concepts import Concepts
-from cutline.models.judge import Judge
+from cutline.methods.calibration import Calibration
 from cutline.runtime import openvino_backend
 from cutline.store import Store, migrations
-from cutline.store.manifest import PART_KINDS
+from cutline.store.manifest import PART_VERSIONS
 from cutline.store.starter import STARTER
+from cutline.tagging.concepts import Concepts
 from cutline.writer.small import SmallModel
 
 FIXTURES = Path(__file__).with_name("format_1")
@@ -63,7 +63,7 @@ def contents(folder):
 
 
 def raise_version(monkeypatch, kind):
-    monkeypatch.setitem(PART_KINDS, kind, replace(PART_KINDS[kind], version=2))
+    monkeypatch.setitem(PART_VERSIONS, kind.PART, 2)
 
 
 @pytest.mark.parametrize("read_only", [False, True])
@@ -194,11 +194,10 @@ def test_the_writer_that_the_release_trained_is_kept_until_train_replaces_it(run
     assert advice not in run("info", "--library", old).out
 
 
-def test_a_part_outlives_the_name_of_its_class(old, monkeypatch):
+def test_a_part_outlives_the_name_of_its_class(old):
     @dataclass(frozen=True, eq=False)
-    class Ranker(Judge):
+    class Ranker(Calibration):
         pass
 
-    monkeypatch.setitem(PART_KINDS, Ranker, PART_KINDS[Judge])
     with Library.open(old) as library:
         assert library.view().part(Ranker).held_out > 0

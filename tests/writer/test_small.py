@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.encoders import Picture, unit
-from cutline.models.vocabulary import END, Vocabulary
 from cutline.text.inflection import plural, singulars
+from cutline.text.vocabulary import END, Vocabulary
 from cutline.writer.checks import checked
 from cutline.writer.search import BeamSearch, search_together
 from cutline.writer.small import load_small_model

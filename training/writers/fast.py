@@ -22,12 +22,12 @@ from pictures import Row, gather, read_rows
 from cutline.encoders import unit
 from cutline.methods.auto import ranker
 from cutline.methods.auto.models import small_models
-from cutline.methods.polish import is_sound
-from cutline.models.packing import pack
-from cutline.models.vocabulary import Vocabulary, plain_tokens
 from cutline.runtime import resolve_device
 from cutline.runtime.train import Checkpoint, Schedule, Trainer
+from cutline.store.packing import pack
 from cutline.tagging.tagger import load_tagger
+from cutline.text.fluency import is_sound
+from cutline.text.vocabulary import Vocabulary, plain_tokens
 from cutline.text.words import tokens
 from cutline.writer import small, train
 from cutline.writer.small import SmallModel

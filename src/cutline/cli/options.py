@@ -42,7 +42,8 @@ Weights = Annotated[
 def settings_from(
     assignments: Sequence[str] | None, weights: str | None = None, **fields: Any
 ) -> "Settings":
-    from cutline.methods.settings import Settings, assigned
+    from cutline.methods.settings import Settings
+    from cutline.options import assigned
 
     chosen: str | dict[str, float] | None = weights
     if weights and "=" in weights:

@@ -12,12 +12,12 @@ import numpy as np
 from cutline.captioner import Captioner
 from cutline.encoders import Picture, encoder_name, pixels, unit
 from cutline.errors import CutlineError, FormatError, ImageError, LibraryError
-from cutline.fitting.corpus import Corpus, Progress, group_hash
 from cutline.formats import ReadOptions, Record, Report, read_examples
 from cutline.library import Library
 from cutline.metrics import Id
+from cutline.progress import Progress
 from cutline.store import Example, Store
-from cutline.store.manifest import PART_KINDS
+from cutline.store.corpus import Corpus, group_hash
 from cutline.store.search import from_blob
 from cutline.writer.small import SmallModel
 
@@ -127,6 +127,6 @@ def unseen_by(part: str, store: Store, examples: list[Example]) -> list[Example]
     if part not in view.parts:
         return []
     later = store.ids_after(view.parts[part].seen)
-    writer = view.part(SmallModel) if part == PART_KINDS[SmallModel].name else None
+    writer = view.part(SmallModel) if part == SmallModel.PART else None
     spared = set(writer.held_out if writer else ())
     return [e for e in examples if e.id in later or group_hash(e) in spared]

@@ -13,15 +13,15 @@ from cutline.encoders import batches
 from cutline.errors import CutlineError, LibraryError
 from cutline.evaluation.cases import Case, held_out_cases, read_cases
 from cutline.evaluation.leaks import find_leaks, starter_overlap, without
-from cutline.fitting.corpus import Progress, quiet
 from cutline.formats import ReadOptions, Report
 from cutline.formats.files import write_bytes
+from cutline.language.word_vectors import NoWordVectorsError
 from cutline.library import Library, StrPath
 from cutline.methods import Settings, find_method
-from cutline.methods.query import words_of
 from cutline.metrics import Id, Scores, score
-from cutline.models.word_vectors import NoWordVectorsError
+from cutline.progress import Progress, quiet
 from cutline.store.starter import starter_for
+from cutline.text.words import words_of
 
 DEFAULT_METHODS = ("auto", "reuse", "consensus", "mcdm", "nearest")
 DEFAULT_HOLD_OUT = 0.2

@@ -20,7 +20,7 @@ def match_ids(
     but never "b/1.jpg". A reference's file name, where known, outranks its number.
     """
     matched = {key: key for key in results}
-    if not (strangers := [key for key in matched if key not in references]):
+    if not (unmatched := [key for key in matched if key not in references]):
         return matched
     whole, shortened = defaultdict(set), defaultdict(set)
     for key in references:
@@ -30,7 +30,7 @@ def match_ids(
             shortened[spelling].add(key)
         if key in file_names and file_names[key] not in shorter:
             whole[file_names[key]].add(key)
-    for key in strangers:
+    for key in unmatched:
         spellings = _spellings(key)
         found = next((whole[s] for s in spellings if s in whole), shortened[spellings[0]])
         if re.search(_EXTENSION, str(key)):  # "5.jpg" is not image 5 if that one is "7.jpg"

@@ -13,11 +13,11 @@ from cutline.encoders import Picture, batches, pixels
 from cutline.errors import LibraryError
 from cutline.evaluation.cases import Case, unseen_by
 from cutline.evaluation.ids import match_ids
-from cutline.fitting.corpus import Progress
 from cutline.library import TRAINED_PARTS, Library
-from cutline.methods.query import words_of
+from cutline.progress import Progress
 from cutline.store import Example, Hit, Store, View
 from cutline.store.export import export
+from cutline.text.words import words_of
 
 _SAME_VECTOR = 0.98  # one picture through two builds of an encoder keeps about 0.995
 _SAME_HASH_BITS, _ALIKE = 2, 0.8  # a resized copy's hash seldom moves by more than one bit

@@ -13,10 +13,12 @@ from cutline.methods.neighbourhood import (
     nearest,
     q_vector,
 )
-from cutline.methods.query import Query, content_of, words_of
+from cutline.methods.query import Query
 from cutline.methods.registry import criterion, measured, method
 from cutline.methods.results import Candidate
 from cutline.text.ngrams import Frequencies, Ngrams, similarity
+from cutline.text.stopwords import content_of
+from cutline.text.words import words_of
 
 Candidates = Sequence[Candidate]
 measured("nearness")

@@ -6,11 +6,13 @@ from functools import partial
 import numpy as np
 
 from cutline.methods.pools import drafts, pool, rarity
-from cutline.methods.query import Query, content_of, words_of
+from cutline.methods.query import Query
 from cutline.methods.registry import criterion, measured
 from cutline.methods.results import Candidate
-from cutline.models.concepts import Concepts
+from cutline.tagging.concepts import Concepts
+from cutline.text.stopwords import content_of
 from cutline.text.votes import Votes
+from cutline.text.words import words_of
 
 Candidates = Sequence[Candidate]
 measured("likelihood")

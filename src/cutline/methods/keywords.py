@@ -1,11 +1,12 @@
 """Keywords: the detected concepts that a second witness bears out, and the caption's own nouns."""
 
-from cutline.methods.polish import sayable, says, says_any
-from cutline.methods.query import Query, content_of
+from cutline.language import generalised
+from cutline.methods.constraints import says, says_any
+from cutline.methods.query import Query
 from cutline.methods.results import Candidate
-from cutline.models.concepts import Concepts
+from cutline.tagging.concepts import Concepts
 from cutline.text.facts.names import is_english
-from cutline.text.stopwords import word_set
+from cutline.text.stopwords import content_of, word_set
 from cutline.text.terms import terms
 from cutline.text.words import segments
 
@@ -27,7 +28,7 @@ def keywords(query: Query, chosen: Candidate) -> tuple[str, ...]:
     # The detector may have learnt a name, and errs on subjects that it never met. So a concept
     # counts only if this caption or a well-fitting one, less its facts, says it too.
     witnesses = [text for hit in (query.searched or query.neighbours) for _, text in hit.captions]
-    said = [chosen.text, *(sayable(text, query.language)[0] for text in witnesses[:_WITNESSES])]
+    said = [chosen.text, *(generalised(text, query.language)[0] for text in witnesses[:_WITNESSES])]
     borne_out = {word for text in said for word in content_of(text)}
     found = [
         w for w in query.concepts if w in borne_out and concepts.tags[concepts.places[w]] == "NOUN"

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from cutline.encoders import unit
+from cutline.language.word_vectors import WordVectors
 from cutline.methods.neighbourhood import adaptive, caption_vectors, captions_of, cosines, q_vector
 from cutline.methods.query import Query
 from cutline.methods.registry import criterion, method
 from cutline.methods.results import Candidate
 from cutline.methods.settings import Settings
-from cutline.models.concepts import Concepts
-from cutline.models.word_vectors import WordVectors
+from cutline.tagging.concepts import Concepts
 from cutline.text.terms import Terms, terms
 
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from cutline.encoders import unit
-from cutline.methods.query import Query, content_of
+from cutline.language.word_vectors import WordVectors
+from cutline.methods.query import Query
 from cutline.methods.results import Candidate
-from cutline.models.word_vectors import WordVectors
 from cutline.store import Hit
+from cutline.text.stopwords import content_of
 
 _LONGEST_DISTANCE = 2.0  # Z of eq. 4: no two unit vectors lie farther apart
 

@@ -6,10 +6,12 @@ from itertools import islice
 import numpy as np
 
 from cutline.methods.neighbourhood import captions_of
-from cutline.methods.query import Batch, Query, content_of, words_of
+from cutline.methods.query import Batch, Query
 from cutline.methods.results import Candidate
 from cutline.text.ngrams import Frequencies
+from cutline.text.stopwords import content_of
 from cutline.text.votes import Votes
+from cutline.text.words import words_of
 from cutline.writer.search import BeamSearch, search_together
 from cutline.writer.small import SmallModel
 

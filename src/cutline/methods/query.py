@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,27 +11,18 @@ import numpy as np
 from cutline.encoders import Picture, pixels
 from cutline.errors import LibraryError
 from cutline.language import Language
+from cutline.methods.calibration import Calibration
 from cutline.methods.settings import Settings
-from cutline.models.concepts import Concepts
-from cutline.models.judge import Judge
 from cutline.runtime import Device
 from cutline.store import Hit, View
-from cutline.text.stopwords import STOP_WORDS
-from cutline.text.words import words
+from cutline.store.manifest import Part
+from cutline.tagging.concepts import Concepts
+from cutline.text.stopwords import content_of
 
 T = TypeVar("T")
+P = TypeVar("P", bound=Part)
 _PERFECT_LIKENESS = 0.25  # text and image vectors lie apart: no caption's cosine gets this high
 _CAPTION_REACH = 0.03  # captions within this of the best one stand in for similar images
-
-
-@lru_cache(maxsize=8192)
-def words_of(text: str) -> tuple[str, ...]:
-    return tuple(words(text))
-
-
-@lru_cache(maxsize=8192)
-def content_of(text: str) -> tuple[str, ...]:
-    return tuple(word for word in words_of(text) if word not in STOP_WORDS)
 
 
 @dataclass(eq=False)
@@ -52,7 +43,7 @@ class Batch:
     def queries(self) -> list["Query"]:
         return [Query(self, at) for at in range(len(self.pictures))]
 
-    def part(self, kind: type[T]) -> T:
+    def part(self, kind: type[P]) -> P:
         if (part := self.view.part(kind)) is None:
             raise LibraryError(
                 f"this library has no {kind.__name__.lower()} part; run cutline learn"
@@ -87,7 +78,10 @@ class Query:
         self.batch, self._at = batch, at
         self.view, self.settings = batch.view, batch.settings
         self.picture = batch.pictures[at]
-        self.language, self.judge = batch.part(Language), batch.view.part(Judge) or Judge()
+        self.language, self.calibration = (
+            batch.part(Language),
+            batch.view.part(Calibration) or Calibration(),
+        )
         self.notes: list[str] = []
         self.doubtful = False  # set by a proposer whose caption a person must check
         self.shown: list[Hit] | None = None  # the neighbours that the method used, if it says

@@ -8,7 +8,7 @@ from cutline.encoders import Picture
 from cutline.encoders.hub import SIGLIP2
 from cutline.errors import ImageError
 from cutline.language import Language
-from cutline.methods.polish import obeys, says_any
+from cutline.methods.constraints import obeys, says_any
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
 from cutline.methods.settings import Settings
@@ -79,7 +79,7 @@ def _rewritten(
 
     def saying(text: str, truth: float, kept_words: int, note: str) -> Caption:
         """`truth` is of what is new. The first sentence keeps so many of the method's words."""
-        share = 1 if further else _share_of_doubt(caption, kept_words)
+        share = 1 if further else _share_of_error(caption, kept_words)
         confidence = truth * caption.confidence**share
         is_flagged_otherwise = caption.needs_review and caption.confidence >= settings.review_below
         text = " ".join([text, *further])
@@ -89,7 +89,9 @@ def _rewritten(
             confidence=confidence,
             needs_review=confidence < settings.review_below or (share > 0 and is_flagged_otherwise),
             alternatives=(caption.text, *caption.alternatives)[: settings.alternatives],
-            word_doubts=carried_over(caption.word_doubts, caption.text, text) if share else (),
+            word_error_probs=carried_over(caption.word_error_probs, caption.text, text)
+            if share
+            else (),
         )
 
     if kind and not settings.subject:
@@ -99,8 +101,12 @@ def _rewritten(
         if kind.probability >= _SURE_KIND and not kind.is_named_in(first):
             note = f"The picture is surely a {kind.name}, which the method's caption missed."
             yield saying(f"{wording.named(kind)}.", kind.probability, 0, note)
-    is_doubtful = not further and caption.confidence * _QUOTED_TRULY < settings.review_below
-    if is_doubtful and not (kind or settings.subject) and (sign := wording.sign_subject(first)):
+    would_be_flagged = not further and caption.confidence * _QUOTED_TRULY < settings.review_below
+    if (
+        would_be_flagged
+        and not (kind or settings.subject)
+        and (sign := wording.sign_subject(first))
+    ):
         note = "The method was unsure of the sign's surroundings, so only its words are given."
         for said in wording.read_out(sign, page):
             yield saying(said.text, said.confidence * _QUOTED_TRULY, len(sign.split()), note)
@@ -109,10 +115,10 @@ def _rewritten(
         yield saying(said.text, said.confidence * _QUOTED_TRULY, len(first.split()), note)
 
 
-def _share_of_doubt(caption: Caption, count: int) -> float:
-    """How much of a caption's doubt lies in its first words."""
-    doubts = caption.word_doubts or (1.0,) * len(caption.text.split())
-    return sum(doubts[:count]) / (sum(doubts) or 1)
+def _share_of_error(caption: Caption, count: int) -> float:
+    """How much of a caption's chance of error lies in its first words."""
+    errors = caption.word_error_probs or (1.0,) * len(caption.text.split())
+    return sum(errors[:count]) / (sum(errors) or 1)
 
 
 def _noted(caption: Caption, note: str) -> Caption:

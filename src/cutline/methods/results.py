@@ -74,7 +74,7 @@ class Caption:
     evidence: Evidence = field(repr=False)
     words: str = field(default="", repr=False)  # the lines of text read in the picture
     # For each word between spaces, the probability that it is false.
-    word_doubts: tuple[float, ...] = ()
+    word_error_probs: tuple[float, ...] = ()
 
     def __str__(self) -> str:
         return self.text

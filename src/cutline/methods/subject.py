@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from cutline.encoders import DEFAULT_ENCODER, Picture, load_text_encoder, unit
 from cutline.language import Language
-from cutline.methods.polish import obeys
+from cutline.methods.constraints import obeys
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
 from cutline.runtime import Device
@@ -63,7 +63,7 @@ def with_subject(caption: Caption, picture: Picture, batch: Batch) -> Caption:
     return replace(
         caption,
         text=text,
-        word_doubts=carried_over(caption.word_doubts, caption.text, text),
+        word_error_probs=carried_over(caption.word_error_probs, caption.text, text),
         needs_review=caption.needs_review or not obeys(text, settings),
         alternatives=tuple(other for other in others if other != named(caption.text)),
     )

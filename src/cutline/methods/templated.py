@@ -5,11 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cutline.methods import trust
-from cutline.methods.polish import obeys, says_any
+from cutline.methods.calibration import Calibration
+from cutline.methods.confidence import (
+    gap,
+    is_out_of_distribution,
+    most_gap,
+    near_duplicates,
+)
+from cutline.methods.constraints import obeys, says_any
 from cutline.methods.query import Query
 from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown
-from cutline.models.judge import Judge
 from cutline.templates.classifier import Attributes
 from cutline.text.facts import Names, generalise
 from cutline.text.stopwords import STOP_WORDS
@@ -43,9 +48,9 @@ def templated(query: Query, method: str) -> Caption | None:
     terms = [[_bare(term) for term in slot] for slot in template.terms]
     chosen = {t[at]: float(p[at]) for t, p, at in zip(terms, chances, choice, strict=True) if t[at]}
     left_out = generalise(query.similar_images[0].captions[0][1], query.language.names).facts
-    doubts = [*_doubts(terms, chances, choice)]
-    if trust.is_stranger(query) and _margin(query) < _SAFE_MARGIN:
-        doubts.append("This picture is not much like the library's.")
+    warnings = [*_uncertain_terms(terms, chances, choice)]
+    if is_out_of_distribution(query) and _margin(query) < _SAFE_MARGIN:
+        warnings.append("This picture is not much like the library's.")
     evidence = Evidence(
         method,
         "own",
@@ -57,7 +62,7 @@ def templated(query: Query, method: str) -> Caption | None:
         left_out,
         (
             "The library's captions follow a pattern; each part was chosen from this picture.",
-            *doubts,
+            *warnings,
         ),
         scaled=True,
     )
@@ -66,7 +71,7 @@ def templated(query: Query, method: str) -> Caption | None:
     return Caption(
         text,
         confidence,
-        bool(doubts) or confidence < settings.review_below,
+        bool(warnings) or confidence < settings.review_below,
         tuple(term for term in dict.fromkeys(keywords) if not says_any(term, settings.ban)),
         tuple(said for said, _, _ in best[1:]),
         evidence,
@@ -80,12 +85,12 @@ def _suited(query: Query) -> Attributes | None:
         return None
     # A library has few of a template's combinations, so its captions fit worse than most do.
     margin = _margin(query)
-    if margin < _LEAST_MARGIN or trust.gap(query) > trust.most_gap(query) + _GAP_SLOPE * margin:
+    if margin < _LEAST_MARGIN or gap(query) > most_gap(query) + _GAP_SLOPE * margin:
         return None
-    # A correction of a near twin counts at once, before the template has been fitted to it.
+    # A correction of a near duplicate counts at once, before the template has been fitted to it.
     fitted = query.view.parts["Language"].seen
-    voters = trust.twins(query) or query.similar_images[:_VOTERS]
-    if any(twin.example > fitted for twin in trust.twins(query)):
+    voters = near_duplicates(query) or query.similar_images[:_VOTERS]
+    if any(hit.example > fitted for hit in near_duplicates(query)):
         return None
     for hit in voters:
         text = generalise(hit.captions[0][1], query.language.names).text
@@ -100,7 +105,9 @@ def _margin(query: Query) -> float:
 
     Several photographs of each item raise a library's own limit past what a new item can reach.
     """
-    return query.nearest_cosine - min(query.judge.stranger_cosine, Judge.stranger_cosine)
+    return query.nearest_cosine - min(
+        query.calibration.stranger_cosine, Calibration.stranger_cosine
+    )
 
 
 def _likeliest(chances: Sequence[np.ndarray]) -> list[tuple[tuple[int, ...], float]]:
@@ -129,7 +136,7 @@ def _keywords(term: str, names: Names) -> list[str]:
     return [word for word in said if word.lower() in names.visible]
 
 
-def _doubts(
+def _uncertain_terms(
     terms: Sequence[Sequence[str]], chances: Sequence[np.ndarray], choice: Sequence[int]
 ) -> Iterator[str]:
     for named, slot, chosen in zip(terms, chances, choice, strict=True):

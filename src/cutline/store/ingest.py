@@ -198,25 +198,25 @@ class Ingest:
                 with image.open("rb") as file:
                     digest = hashlib.file_digest(file, "sha256").digest()
         is_same = old and old.digest == digest
-        twins = [old] if old and is_same else self._store.by_digest(digest, 1)
-        if not twins:
+        copies = [old] if old and is_same else self._store.by_digest(digest, 1)
+        if not copies:
             return replace(example, stamp=stamp, digest=digest)
         if not old and (gone := self._gone_with(digest).get(example.name)):
             job.renamed[example.key] = gone.pop()
         return replace(
-            twins[0],
+            copies[0],
             **{name: getattr(example, name) for name in ("key", "captions", "source", "group")},
             stamp=stamp,
-            thumbnail=self._store.thumbnail(twins[0].id),
+            thumbnail=self._store.thumbnail(copies[0].id),
         )
 
     def _gone_with(self, digest: bytes) -> dict[str, list[str]]:
         """Looked up once a run, or each of many identical files would look for all the others."""
         if digest not in self._gone:
             by_name = self._gone[digest] = {}
-            for twin in self._store.by_digest(digest):
-                if twin.stamp and _is_gone(twin.key):
-                    by_name.setdefault(twin.name, []).append(twin.key)
+            for copy in self._store.by_digest(digest):
+                if copy.stamp and _is_gone(copy.key):
+                    by_name.setdefault(copy.name, []).append(copy.key)
         return self._gone[digest]
 
     def _missing_texts(self, examples: Iterable[Example], besides: set[int]) -> dict[int, str]:

@@ -1,36 +1,23 @@
 """What a library was made with: its models' revisions, and each fitted part's name and version."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Self
+from typing import ClassVar, Protocol, Self
 
 from cutline.encoders.hub import SIGLIP2, SMOLVLM, VGG16, revision_of
 from cutline.errors import LibraryError
-from cutline.language import Language
-from cutline.models.concepts import Concepts
-from cutline.models.isia import Isia
-from cutline.models.judge import Judge
-from cutline.models.word_vectors import WordVectors
 from cutline.store.database import Database
-from cutline.writer.small import SmallModel
 
 
-@dataclass(frozen=True)
-class PartKind:
-    name: str  # in the file. It never changes, whatever its class comes to be called
-    version: int  # raise it when a field's meaning changes, or a new one has no default
-    trained_for: str | None = None  # the method that `train` makes it for; else `refit` makes it
+class Part(Protocol):
+    """What is fitted to a library: a dataclass of arrays and plain values."""
+
+    PART: ClassVar[str]  # its name in the file, whatever its class comes to be called
 
 
-PART_KINDS: dict[type, PartKind] = {
-    Language: PartKind("Language", 1),
-    WordVectors: PartKind("WordVectors", 1),
-    Concepts: PartKind("Concepts", 1),
-    Judge: PartKind("Judge", 1),
-    SmallModel: PartKind("Writer", 2, trained_for="auto"),
-    Isia: PartKind("Isia", 1, trained_for="isia"),
-}
-TRAINED_PARTS = {kind.name: kind.trained_for for kind in PART_KINDS.values() if kind.trained_for}
-FITTED_PARTS = tuple(kind.name for kind in PART_KINDS.values() if not kind.trained_for)
+# Raise a version when a field's meaning changes, or a new field has no default.
+PART_VERSIONS = {"Language": 1, "WordVectors": 1, "Concepts": 1, "Judge": 1, "Writer": 2, "Isia": 1}
+TRAINED_PARTS = {"Writer": "auto", "Isia": "isia"}  # and the method that `train` makes each for
+FITTED_PARTS = tuple(name for name in PART_VERSIONS if name not in TRAINED_PARTS)  # by `refit`
 
 # Format 1 recorded no revision. These were the hub's main branches when release 0.1.0 wrote it.
 _FORMAT_1_REVISIONS = {
@@ -79,11 +66,6 @@ def check_encoder(db: Database) -> None:
             f"Cutline runs revision {pinned[:12]}; use the Cutline that made it, or learn its "
             "sources into a new library"
         )
-
-
-def current_versions() -> dict[str, int]:
-    """The version of each part that this Cutline reads and writes."""
-    return {kind.name: kind.version for kind in PART_KINDS.values()}
 
 
 def stored_versions(db: Database) -> dict[str, int]:

@@ -11,8 +11,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from cutline.errors import LibraryError
-from cutline.models.packing import quantise
 from cutline.store.database import Database
+from cutline.store.packing import quantise
 from cutline.store.search import LABELS, Block, Index, block
 
 Kind = Literal["examples", "captions"]

@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from safetensors import SafetensorError
 
 from cutline.errors import LibraryError
-from cutline.models.packing import pack, unpack
 from cutline.store.database import Database
-from cutline.store.manifest import current_versions, stored_versions
+from cutline.store.manifest import PART_VERSIONS, stored_versions
+from cutline.store.packing import pack, unpack
 
 Part = TypeVar("Part")
 
@@ -41,7 +41,7 @@ class StoredPart:
 
 
 class Parts:
-    """The fitted parts of one library, each under the name that `PART_KINDS` gives it."""
+    """The fitted parts of one library, by name."""
 
     def __init__(self, db: Database) -> None:
         self._db = db
@@ -54,7 +54,7 @@ class Parts:
         """
         loaded = {}
         with self._db.transaction():
-            readable = dict(stored_versions(self._db).items() & current_versions().items())
+            readable = dict(stored_versions(self._db).items() & PART_VERSIONS.items())
             for name, generation, seen in self._db.run("SELECT name, generation, seen FROM parts"):
                 if name not in readable:
                     continue
@@ -68,8 +68,8 @@ class Parts:
 
     def outdated(self) -> list[str]:
         """The parts that must be fitted or trained again before this Cutline can use them."""
-        current, stored = current_versions(), stored_versions(self._db)
-        return [name for name, version in stored.items() if current.get(name, version) != version]
+        stored = stored_versions(self._db).items()
+        return [name for name, version in stored if PART_VERSIONS.get(name, version) != version]
 
     def save(self, parts: Mapping[str, StoredPart], forgettings: int) -> None:
         """Swap these in together, unless an example was forgotten while they were being fitted."""
@@ -78,8 +78,8 @@ class Parts:
                 raise LibraryError(
                     "an example was forgotten while the library was being fitted; run this again"
                 )
-            generation, versions = self._db.get("revision"), current_versions()
-            rows = [(name, generation, p.seen, p.data, versions[name]) for name, p in parts.items()]
+            generation = self._db.get("revision")
+            rows = [(n, generation, p.seen, p.data, PART_VERSIONS[n]) for n, p in parts.items()]
             self._db.run_many("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, ?, ?)", rows)
 
     def drop_those_that_saw(self, example: int) -> list[str]:

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from cutline.encoders import ordered_map, unit
 from cutline.errors import LibraryError
-from cutline.models.packing import quantise
 from cutline.runtime import Device
+from cutline.store.packing import quantise
 
 LABELS = np.dtype([("id", np.int64), ("example", np.int64), ("scale", np.float32)])
 _CHUNK_ROWS = 16_384  # a chunk's scores stay in the processor's cache

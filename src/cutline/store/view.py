@@ -11,11 +11,11 @@ from cutline.runtime import Device
 from cutline.store import matrices
 from cutline.store.crops import is_crop
 from cutline.store.database import AMONG, Database, listed
-from cutline.store.manifest import FITTED_PARTS, PART_KINDS
+from cutline.store.manifest import FITTED_PARTS, Part
 from cutline.store.parts import Parts, StoredPart
 from cutline.store.search import Index
 
-Part = TypeVar("Part")
+P = TypeVar("P", bound=Part)
 _COPY_COSINE = 0.8  # halving a JPEG and saving it again keeps about 0.93
 _COPY_CANDIDATES, _CROP_CANDIDATES = 20, 2
 
@@ -65,13 +65,13 @@ class View:
         """Whether it has every part that `refit` makes, in the version that this Cutline reads."""
         return all(name in self.parts for name in FITTED_PARTS)
 
-    def part(self, kind: type[Part]) -> Part | None:
-        stored = self.parts.get(PART_KINDS[kind].name)
+    def part(self, kind: type[P]) -> P | None:
+        stored = self.parts.get(kind.PART)
         return None if stored is None else stored.get(kind)
 
-    def with_parts(self, *parts: Any) -> "View":
+    def with_parts(self, *parts: Part) -> "View":
         """The view as it would be with these parts fitted to it."""
-        added = {PART_KINDS[type(p)].name: StoredPart.of(p, self.last_example) for p in parts}
+        added = {p.PART: StoredPart.of(p, self.last_example) for p in parts}
         return replace(self, parts={**self.parts, **added})
 
     def without(self, examples: Collection[int]) -> "View":

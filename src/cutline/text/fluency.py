@@ -3,7 +3,7 @@
 import re
 
 from cutline.text.stopwords import PREPOSITIONS, PRONOUNS, STOP_WORDS, word_set
-from cutline.text.words import tokens
+from cutline.text.words import tokens, words_of
 
 _UNKNOWN = re.compile(r"<(?:unk|pad|/?s|[be]os|start|end)>|\[(?:unk|pad)\]|\bunk\b|\ufffd")
 _NOT_BRACKET = re.compile(r"[^()\[\]{}]+")
@@ -35,6 +35,10 @@ _JUNK = re.compile(
     r"|^(?:n/?a|none|null|untitled|no caption|no description)\W*$"
     r"|quality issues are too severe"
 )
+
+
+def is_sound(text: str) -> bool:
+    return bool(words_of(text)) and is_fluent(text.rstrip(" ,;")) and not is_junk(text)
 
 
 def is_fluent(text: str) -> bool:

@@ -1,6 +1,8 @@
 """English function words. Colours, numbers and verbs of action are content."""
 
-from cutline.text.words import words
+from functools import lru_cache
+
+from cutline.text.words import words, words_of
 
 
 def word_set(listing: str) -> frozenset[str]:
@@ -37,3 +39,9 @@ STOP_WORDS = DETERMINERS | PREPOSITIONS | CONJUNCTIONS | AUXILIARIES | PRONOUNS 
 def content_words(text: str) -> list[str]:
     """The lower-case words of `text` that are not function words, in order."""
     return [word for word in words(text) if word not in STOP_WORDS]
+
+
+@lru_cache(maxsize=8192)
+def content_of(text: str) -> tuple[str, ...]:
+    """`content_words`, cached."""
+    return tuple(word for word in words_of(text) if word not in STOP_WORDS)

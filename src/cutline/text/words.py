@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han: a token a character
 _COMBINING = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
@@ -64,3 +65,9 @@ def segments(text: str) -> list[str]:
     split = _SCRIPT_RUN.findall if _KANA.search(text) else cut
     parts = _UNSPACED_RUN.split(text)
     return [word for part in parts for word in (split if is_unspaced(part) else tokens)(part)]
+
+
+@lru_cache(maxsize=8192)
+def words_of(text: str) -> tuple[str, ...]:
+    """`words`, cached, for captions that are read again and again."""
+    return tuple(words(text))

@@ -6,15 +6,15 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from cutline.encoders import Picture, unit
-from cutline.models.packing import unpack
-from cutline.models.vocabulary import END, UNKNOWN, Vocabulary
 from cutline.runtime import Device, Network, Ops, Tensor, compile_network
+from cutline.store.packing import unpack
 from cutline.tagging.tagger import load_tagger
+from cutline.text.vocabulary import END, UNKNOWN, Vocabulary
 from cutline.writer import context, decoder
 from cutline.writer.context import Context, LanguageModel, Tokens
 from cutline.writer.decoder import Layer, Shape
@@ -40,6 +40,8 @@ class SmallModel:
     - `queries`, from a state to what is multiplied by the common words, and by the tag words;
     - `checks` and `checks_bias`, a row for each of `checks.CHECKS`.
     """
+
+    PART: ClassVar[str] = "Writer"
 
     vocabulary: Vocabulary
     arrays: dict[str, np.ndarray]

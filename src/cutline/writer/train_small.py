@@ -11,12 +11,12 @@ from torch.nn import functional
 
 from cutline.encoders import unit
 from cutline.encoders.base import spread_of
-from cutline.models.vocabulary import UNKNOWN, Vocabulary
 from cutline.runtime import ANY, WIDE, Device, Span, Tensor
 from cutline.runtime.torch_backend import EagerOps, has_bfloat16
 from cutline.runtime.train import Trained
 from cutline.tagging.tagger import load_tagger
 from cutline.text.inflection import singulars
+from cutline.text.vocabulary import UNKNOWN, Vocabulary
 from cutline.writer import decoder
 from cutline.writer.checks import CHECKS_BIAS
 from cutline.writer.small import INPUT_GAIN, PROMPT_TOKENS, SHAPE, SmallModel, layer

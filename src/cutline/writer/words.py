@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.models.vocabulary import END, UNKNOWN, Vocabulary, plain_tokens
 from cutline.text.inflection import plural
+from cutline.text.vocabulary import END, UNKNOWN, Vocabulary, plain_tokens
 from cutline.text.words import join, tokens
 from cutline.writer.context import Tokens
 

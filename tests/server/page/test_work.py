@@ -42,7 +42,7 @@ def test_quick_captions_come_first_and_a_doubtful_phrase_goes_with_one_key(
     tab, serve, inbox, writer
 ):
     text, words = "A red ball on a wooden table.", "Gate 4\npassword hunter2"
-    writer.fields = {"text": text, "word_doubts": (0, 0, 0, 0, 0, 0.1, 0.6), "words": words}
+    writer.fields = {"text": text, "word_error_probs": (0, 0, 0, 0, 0, 0.1, 0.6), "words": words}
     tab.goto(serve(inbox, "xmp", captioner=writer).url)
     expect(tab["#tiles .badge"]).to_have_text(["Quick"] * 3)
     name, quick = tab["#name"].inner_text(), tab["#caption"].input_value()

@@ -11,12 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import toy
+from cutline.fitting import writer_network
+from cutline.models.beam import Beam
 from cutline.models.writer import Writer
 
 from cutline import Captioner, Library
 from cutline.encoders import unit
-from cutline.fitting import writer_network
-from cutline.models.beam import Beam
 from cutline.runtime import openvino_backend
 from cutline.store import FORMAT_VERSION
 

@@ -13,12 +13,13 @@ from cutline.encoders.pixels import colourfulness
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.features import Features, Witnesses
 from cutline.methods.auto.models import Models
-from cutline.methods.polish import is_sound, obeys
-from cutline.methods.query import content_of
+from cutline.methods.constraints import obeys
 from cutline.methods.settings import Settings
 from cutline.store import Hit
+from cutline.text.fluency import is_sound
 from cutline.text.guesses import guesses
 from cutline.text.modifiers import beginnings, without_modifiers, without_phrases
+from cutline.text.stopwords import content_of
 from cutline.writer.checks import Checked, checked
 from cutline.writer.context import Context
 from cutline.writer.search import BeamSearch, search_together
@@ -32,7 +33,7 @@ class Scored(NamedTuple):
     text: str
     criteria: dict[str, float]
     surprise_nats: float  # a token
-    word_doubts: tuple[float, ...]  # for each word, the probability that it is false
+    word_error_probs: tuple[float, ...]  # for each word, the probability that it is false
 
 
 class Drafting:
@@ -133,22 +134,22 @@ def _look_together(pictures: Sequence[Drafting]) -> None:
 
 def _promise(found: Checked) -> float:
     """The log-probability, by the writer's checks, that the text is true and particular."""
-    doubts = [-found.verdicts["true"], -found.verdicts["particular"]]
+    logits = [-found.verdicts["true"], -found.verdicts["particular"]]
     false_words = np.logaddexp(0, found.false).sum()
     return float(
         thresholds.LIKELIHOOD_WEIGHT * found.logprobs.sum()
-        - np.logaddexp(0, doubts).sum()
+        - np.logaddexp(0, logits).sum()
         - false_words
     )
 
 
 def _plainer(text: str, found: Checked) -> list[str]:
-    """The text without its least certain modifier, if that is in doubt, or without a phrase."""
+    """The text without its least certain modifier, if that may be false, or without a phrase."""
     forms = without_modifiers(text)
-    doubts = {at: found.false[at] for at in forms if at < len(found.false)}
-    if not doubts or max(doubts.values()) < thresholds.MODIFIER_LOGIT:
+    logits = {at: found.false[at] for at in forms if at < len(found.false)}
+    if not logits or max(logits.values()) < thresholds.MODIFIER_LOGIT:
         return without_phrases(text)
-    return [forms[max(doubts, key=lambda at: doubts[at])], *without_phrases(text)]
+    return [forms[max(logits, key=lambda at: logits[at])], *without_phrases(text)]
 
 
 def is_clean(text: str, settings: Settings, dress: Callable[[str], str] = str) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline.encoders import Picture, TextEncoder, unit
-from cutline.methods.query import content_of
 from cutline.store import Hit
 from cutline.tagging.keywords import terms_in
 from cutline.tagging.tagger import Tagger
+from cutline.text.stopwords import content_of
 from cutline.writer.checks import Checked
 
 Features = dict[str, float]

@@ -8,19 +8,21 @@ import numpy as np
 
 from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
-from cutline.methods import flow
+from cutline.methods import ranking
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.drafting import Drafting, Scored, clean, is_clean, propose_together
 from cutline.methods.auto.models import Models, large_models, small_models
 from cutline.methods.auto.routing import Route, route
-from cutline.methods.own import LIBRARY, bare_caption
-from cutline.methods.polish import says_any
-from cutline.methods.query import Batch, Query, content_of, words_of
+from cutline.methods.constraints import says_any
+from cutline.methods.library.method import LIBRARY, bare_caption
+from cutline.methods.query import Batch, Query
 from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown, rank
 from cutline.runtime import Device
 from cutline.store import Hit
 from cutline.tagging.keywords import keywords
+from cutline.text.stopwords import content_of
 from cutline.text.style import Style
+from cutline.text.words import words_of
 from cutline.writer.prompt import MOST_TAGS
 
 
@@ -48,7 +50,7 @@ def _caption_batch(batch: Batch, method: str, load: Callable[[Device], Models]) 
     bank = batch.view if batch.view.is_starter else batch.starter
     if bank is None or bank.encoder != SIGLIP2:
         note = "The shipped writers need the default encoder, so the library answered alone."
-        captions = [_noted(caption, note) for caption in flow.caption_batch(library, LIBRARY)]
+        captions = [_noted(caption, note) for caption in ranking.caption_batch(library, LIBRARY)]
     else:
         models = load(batch.device)
         retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
@@ -79,7 +81,7 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
         return way.settled
     lent = drafting.score([_plain(c.text, query.language.style) for c in way.proposals])
     if lent and lent[0].surprise_nats > drafting.models.limits.own_words_nats:
-        if way.is_twin or way.is_covered:
+        if way.has_near_duplicate or way.is_covered:
             return _in_own_words(way)
         lent = []
 
@@ -119,7 +121,7 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
         neighbours_shown(neighbours),
         tagger.best(drafting.tags, MOST_TAGS),
         used,
-        flow.weighting_of(settings.weights) or "fitted",
+        ranking.weighting_of(settings.weights) or "fitted",
         ranked,
         ranked[0].left_out,
         tuple(notes),
@@ -133,20 +135,22 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
         tuple(term for term in found if not says_any(term, settings.ban)),
         tuple(others)[: settings.alternatives],
         evidence,
-        word_doubts=_word_doubts(text, [*written, *lent]),
+        word_error_probs=_word_error_probs(text, [*written, *lent]),
     )
 
 
-def _word_doubts(text: str, scored: list[Scored]) -> tuple[float, ...]:
+def _word_error_probs(text: str, scored: list[Scored]) -> tuple[float, ...]:
     """None for a text that a style or a further sentence has changed since it was checked."""
-    same = (s.word_doubts for s in scored if s.text.lower().strip(".") == text.lower().strip("."))
+    same = (
+        s.word_error_probs for s in scored if s.text.lower().strip(".") == text.lower().strip(".")
+    )
     return next((doubts for doubts in same if len(doubts) == len(text.split())), ())
 
 
 def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) -> list[Candidate]:
-    if way.is_twin or way.is_trained:
+    if way.has_near_duplicate or way.is_trained:
         credible = [c for c in borrowed if c.measures["truth"] >= thresholds.CREDIBLE_TRUTH]
-        return credible if way.is_twin else credible[:1]
+        return credible if way.has_near_duplicate else credible[:1]
     best = max((candidate.measures["usable"] for candidate in written), default=0)
     return [c for c in borrowed if c.measures["usable"] >= best - thresholds.LIBRARY_LEAD]
 

@@ -2,12 +2,18 @@
 
 from dataclasses import dataclass
 
-from cutline.methods import flow, trust
+from cutline.methods import ranking
 from cutline.methods.auto import thresholds
-from cutline.methods.own import LIBRARY
-from cutline.methods.query import Query, words_of
+from cutline.methods.confidence import (
+    gap,
+    is_out_of_distribution,
+    near_duplicates,
+)
+from cutline.methods.library.method import LIBRARY
+from cutline.methods.query import Query
 from cutline.methods.results import Candidate, Caption
 from cutline.text.style import Style
+from cutline.text.words import words_of
 from cutline.writer.small import SmallModel
 
 
@@ -16,7 +22,7 @@ class Route:
     settled: Caption | None = None  # a copy's own caption, or a blank picture's
     answer: Caption | None = None  # what the library alone would say
     proposals: tuple[Candidate, ...] = ()  # those of its candidates that can be said as they are
-    is_twin: bool = False  # an example is far nearer than examples usually are
+    has_near_duplicate: bool = False  # an example is far nearer than examples usually are
     is_trained: bool = False  # the user has had it learn to write such captions
     is_covered: bool = False  # the library has several pictures of this kind
     style: Style | None = None
@@ -30,12 +36,12 @@ def route(query: Query) -> Route:
         answer = library_caption(query)
         if answer.evidence.candidates[0].origin in ("copy", "pixels"):
             return Route(settled=answer)
-    if query.view.is_starter or trust.is_stranger(query):
+    if query.view.is_starter or is_out_of_distribution(query):
         return Route(style=style)
 
     near = [hit for hit in query.similar_images if hit.cosine >= thresholds.NEAR_COSINE]
     # Captions that were learnt without pictures cover this one if they fit as well as the bank's.
-    described = bool(query.searched) and not query.similar_images and trust.gap(query) <= 0
+    described = bool(query.searched) and not query.similar_images and gap(query) <= 0
     is_trained = query.view.part(SmallModel) is not None
     if not (near or described or is_trained):
         return Route(style=style)
@@ -44,7 +50,7 @@ def route(query: Query) -> Route:
     return Route(
         answer=answer,
         proposals=tuple(proposals[: thresholds.LIBRARY_PROPOSALS]),
-        is_twin=bool(trust.twins(query)),
+        has_near_duplicate=bool(near_duplicates(query)),
         is_trained=is_trained,
         is_covered=is_trained or described or len(near) >= thresholds.NEAR_EXAMPLES,
         style=style,
@@ -53,7 +59,7 @@ def route(query: Query) -> Route:
 
 def library_caption(query: Query) -> Caption:
     """What this library alone makes of the picture."""
-    return flow.decide(query, LIBRARY, stranger=False)
+    return ranking.decide(query, LIBRARY, stranger=False)
 
 
 def _stands_alone(candidate: Candidate) -> bool:

@@ -30,5 +30,7 @@ NEAR_COSINE = 0.75  # an example this near may lend its caption
 NEAR_EXAMPLES = 3  # so many near examples show that the library covers such pictures
 LIBRARY_PROPOSALS = 3
 LIBRARY_LEAD = 0.05  # in probability of being good: what a library's caption may lack and still win
-CREDIBLE_TRUTH = 0.25  # a near twin's or a trained library's caption stands if this likely true
+CREDIBLE_TRUTH = (
+    0.25  # a near duplicate's or a trained library's caption stands if this likely true
+)
 STANDS_ALONE_WORDS = 12  # a caption that lost a name must have this many words left

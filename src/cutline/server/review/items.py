@@ -41,7 +41,7 @@ class Proposal:
             bool(caption.needs_review),
             caption.keywords,
             caption.words,
-            doubtful_phrases(caption.text, caption.word_doubts),
+            doubtful_phrases(caption.text, caption.word_error_probs),
             is_final,
             revision,
             *(zlib.compress(pickle.dumps(value), 1) for value in (caption, memo)),

@@ -1,1 +1,0 @@
-"""Make a library's fitted parts. Only training a writer needs torch."""

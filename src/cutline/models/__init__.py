@@ -1,1 +1,0 @@
-"""Run what was fitted to a library. Each part is a frozen dataclass of arrays and plain values."""

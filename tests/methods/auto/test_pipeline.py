@@ -1,0 +1,260 @@
+"""`auto` with the real models on real pictures."""
+
+import io
+import json
+import threading
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import matplotlib.cbook
+import pytest
+import toy
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from cutline import Captioner, CutlineError, Library, Settings, reading
+from cutline.encoders import Picture, ordered_map
+from cutline.methods.auto import drafting, models
+from cutline.methods.auto.ranker import CRITERIA, LARGE, Logistic, load_ranker
+from cutline.text.guesses import guesses
+from cutline.text.sentences import sentences
+from cutline.text.words import words
+
+
+def sign():
+    image = Image.new("RGB", (480, 360), "#9aa49c")
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((50, 60, 430, 280), "white", "red", 8)
+    draw.text((240, 170), "NO DOGS", "red", ImageFont.load_default(72), "mm")
+    return image
+
+
+@pytest.fixture(scope="module")
+def images(real_models, photographs):
+    temple, flower = photographs
+    portrait = Path(matplotlib.cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
+    return {"temple": temple, "flower": flower, "portrait": portrait, "sign": sign()}
+
+
+@pytest.fixture(scope="module")
+def pictures(images):
+    """Encoded once, so that the writer's work on them is kept between tests."""
+    return dict(zip(images, Captioner.load().encode(images.values()), strict=True))
+
+
+@pytest.fixture(scope="module")
+def captions(pictures):
+    return dict(
+        zip(pictures, Captioner.load().caption_encoded(list(pictures.values())), strict=True)
+    )
+
+
+def said(picture, library=None, **settings):
+    return Captioner.load(library, **settings).caption_encoded([picture])[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "subjects", "keywords"),
+    [
+        ("temple", {"pagoda", "temple", "tower", "pavilion"}, {"pagoda"}),
+        ("flower", {"dahlia", "flower"}, {"dahlia", "flower"}),
+        ("portrait", {"woman", "officer"}, {"uniform", "portrait"}),
+        ("sign", {"sign"}, {"sign"}),
+    ],
+)
+def test_it_says_what_is_there_in_one_sentence_that_guesses_nothing(
+    captions, name, subjects, keywords
+):
+    caption = captions[name]
+    assert subjects & set(words(caption.text)) and keywords <= set(caption.keywords)
+    for text in (caption.text, *caption.alternatives):
+        assert text[0].isupper() and text.endswith(".") and len(sentences(text)) == 1
+        assert not guesses(text.replace('"NO DOGS"', ""))  # which is read, not guessed
+    assert len(words(caption.text)) >= 5 and len(set(caption.alternatives)) == 3
+
+
+def test_a_sign_about_dogs_shows_no_dog(captions):
+    caption = captions["sign"]
+    unquoted = caption.text.replace('"NO DOGS"', "")
+    assert not {"dog", "dogs"} & {*words(unquoted), *caption.keywords}
+    assert (unquoted != caption.text) == reading.is_installed()
+
+
+def test_a_caption_does_not_depend_on_its_batch(images, captions):
+    alone, together = Captioner.load().caption(images["flower"]), captions["flower"]
+    assert alone.confidence == pytest.approx(together.confidence, abs=1e-5)
+    assert replace(alone, confidence=together.confidence, evidence=together.evidence) == together
+
+
+def test_two_pictures_are_looked_at_side_by_side(scorer, monkeypatch):
+    meeting = threading.Barrier(2, timeout=60)
+    both = [scorer("flower"), scorer("temple")]
+    monkeypatch.setattr(both[0].models.writer, "look", lambda *_: [meeting.wait()])
+    list(ordered_map(lambda each: drafting._look_together([each]), both, 2, 2))
+    assert {each.context for each in both} == {0, 1}
+
+
+def test_the_evidence_holds_the_decision(captions):
+    for caption in (caption for caption in captions.values() if not caption.words):
+        evidence = caption.evidence
+        best = evidence.candidates[0]
+        assert tuple(evidence.weights) == CRITERIA and evidence.weighting == "fitted"
+        assert evidence.weights == pytest.approx(load_ranker(LARGE).weights, abs=0.01)
+        assert (best.text, best.scores[0]) == (caption.text, caption.confidence)
+        assert evidence.reranked(evidence.weights).candidates[0].text == caption.text
+        assert caption.needs_review == (caption.confidence < 0.6)
+        json.dumps(evidence.to_dict())
+
+
+def test_each_word_has_its_doubt_and_a_false_one_has_more(captions, scorer):
+    for caption in (captions["temple"], captions["flower"]):
+        assert len(caption.word_error_probs) == len(caption.text.split())
+    true, false = scorer("flower").score(["An orange dahlia blooms.", "A purple dahlia blooms."])
+    assert false.word_error_probs[1] > true.word_error_probs[1]
+
+
+def test_given_weights_decide(pictures, captions):
+    shortest = said(pictures["temple"], weights={"brevity": 1})
+    assert shortest.evidence.weighting == "given"
+    brevity = [candidate.scores[-1] for candidate in shortest.evidence.candidates]
+    assert brevity[0] == max(brevity) > min(brevity)
+
+
+@pytest.fixture(scope="module")
+def scorer(pictures):
+    def scorer(name):
+        picture = pictures[name]
+        [hits] = Library.starter().view().similar_captions(picture.vector[None], 20)
+        return drafting.Drafting(
+            models.large_models("cpu"), picture, hits, Captioner.load().settings
+        )
+
+    return scorer
+
+
+def test_every_witness_tells_a_true_caption_from_a_false_one(scorer):
+    texts = "An orange dahlia blooms among green leaves.", "A blue tulip stands in a glass vase."
+    true, false = scorer("flower").features(texts)
+    for name in ("check_true", "cosine", "tags_said", "drafts_mean", "retrieval_mean"):
+        assert true[name] > false[name], name
+    for name in ("false_words", "surprise", "tags_lacking"):
+        assert true[name] < false[name], name
+
+
+def test_confidence_falls_for_a_false_detail_and_a_bare_caption_is_not_usable(scorer):
+    true, slip, bare = (
+        scored.criteria
+        for scored in scorer("flower").score(
+            [
+                "An orange dahlia blooms among green leaves.",
+                "A bee sits on a purple dahlia beside a wooden fence.",
+                "A flower.",
+            ]
+        )
+    )
+    assert true["truth"] > 0.6 and slip["truth"] < 0.3
+    assert bare["usable"] < 0.5 * true["usable"]
+
+
+def test_the_ranker_decides_and_flags(pictures, captions, monkeypatch):
+    contrary = replace(load_ranker(LARGE), true=Logistic(-6, {"surprise": 1}))
+    monkeypatch.setattr(models, "load_ranker", lambda _: contrary)
+    caption = said(replace(pictures["flower"], memo={}))
+    assert caption.text != captions["flower"].text and caption.needs_review
+
+
+def test_cleaning_drops_guesses_echoes_and_fragments():
+    drafts = [
+        "A bridge in Paris.",
+        "A wooden table stands by a wooden table.",
+        "A diagram of a block diagram with boxes.",
+        "A dog sits on a.",
+        "A dog sits on a rug.",
+    ]
+    assert drafting.clean(drafts, partial(drafting.is_clean, settings=Settings())) == [
+        "A dog sits on a rug."
+    ]
+
+
+def test_detailed_captions_add_checked_sentences(pictures, captions):
+    caption, brief = said(pictures["temple"], detailed=True), captions["temple"]
+    first, *further = sentences(caption.text)
+    assert first == brief.text and 1 <= len(further) == len(set(further)) <= 3
+    assert 0 < caption.confidence < brief.confidence and not guesses(caption.text)
+    with pytest.raises(CutlineError, match="detailed"):
+        Captioner.load(fast=True, detailed=True)
+
+
+def test_limits_and_required_and_banned_words(pictures):
+    flower = pictures["flower"]
+    short = words(said(flower, max_words=5).text)
+    assert len(short) <= 5 and {"dahlia", "flower"} & set(short)
+    caption = said(flower, require=["garden"], ban=["dahlia", "orange"])
+    for text in (caption.text, *caption.alternatives):
+        assert "garden" in words(text) and not {"dahlia", "orange"} & set(words(text))
+    assert caption.evidence.candidates[0].origin == "writer" and "dahlia" not in caption.keywords
+    impossible = said(flower, max_words=1)
+    assert len(words(impossible.text)) == 1 and impossible.needs_review
+
+
+def test_a_vector_alone_is_captioned_as_fast_does(pictures):
+    vector = Picture(pictures["flower"].vector)
+    assert said(vector).text == said(vector, fast=True).text
+
+
+def encoded(image):
+    image.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def nearly(image):
+    """Another photograph of the same thing, as far as pixels can tell."""
+    return encoded(ImageOps.mirror(image))
+
+
+@pytest.fixture
+def corrected(tmp_path, images):
+    def corrected(image, caption):
+        library = Library.open(tmp_path / "own.cutline", create=True)
+        library.add(image, caption, key="one")
+        return library
+
+    return corrected
+
+
+@pytest.mark.parametrize("correction", ["Bella at the lake.", "a mug of tea on a desk"])
+def test_one_correction_spoils_no_other_caption(corrected, images, pictures, captions, correction):
+    library = corrected(nearly(images["temple"]), correction)
+    for name, picture in pictures.items():
+        assert said(picture, library).text == captions[name].text
+
+
+def test_a_copy_keeps_its_correction_names_and_all(corrected, images, pictures):
+    library = corrected(encoded(images["temple"]), "Bella at the lake.")
+    caption = said(pictures["temple"], library)
+    assert (caption.text, caption.confidence) == ("Bella at the lake.", 1)
+
+
+def test_a_true_correction_serves_a_near_duplicate(corrected, images, pictures):
+    correction = "A coral dahlia is in full bloom."
+    caption = said(pictures["flower"], corrected(nearly(images["flower"]), correction))
+    assert (caption.text, caption.evidence.library) == (correction, "own")
+
+
+def test_a_library_with_words_of_its_own_answers_and_lends_its_style(tmp_path, pictures, captions):
+    def listing(colour, thing, _):
+        return f"stock item: a matte {thing} in the colourway {colour}"
+
+    library = Library.open(tmp_path / "shop.cutline", create=True)
+    library.learn(toy.write_folder(tmp_path / "photos", caption=listing))
+    own = Captioner.load(library).caption(toy.picture("red", "ball", 7))
+    assert "colourway red" in own.text and own.evidence.library == "own"
+    other = said(pictures["flower"], library)
+    assert other.text == f"stock item: {captions['flower'].text.lower().rstrip('.')}"
+
+
+def test_the_command_explains_and_fast_is_another_method(run, images):
+    default, fast = (run("caption", images["portrait"], "--explain", *f) for f in ([], ["--fast"]))
+    assert default.status == fast.status == 0
+    assert "auto on the starter" in default.out and "truth" in default.out
+    assert "fast on the starter" in fast.out and "likeness" not in fast.out
