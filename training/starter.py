@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from cutline import Captioner, Library
 from cutline.cli.progress import progress_bar
@@ -79,7 +80,9 @@ def tune(starter: Library, coco: Path) -> None:
     calibration = fit_calibration(
         [Fold(view, vectors, [record.captions for record in records])], None
     )
-    calibration = replace(calibration, weights=calibration.weights | {"reuse": BANK_WEIGHTS})
+    calibration = structs.replace(
+        calibration, weights=calibration.weights | {"reuse": BANK_WEIGHTS}
+    )
     starter.store.parts.save(view.with_parts(calibration).parts, view.forgettings)
     trained = (record for name in SOURCES for record in read_examples(coco / name))
     seen = {"trained": [str(r.id) for r in trained], "tuned": [str(r.id) for r in records]}

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -13,7 +13,7 @@ from cutline.errors import CutlineError, ImageError, LibraryError
 from cutline.formats import ReadOptions, Record, read_examples
 from cutline.language import Language
 from cutline.methods.calibration import Calibration
-from cutline.options import assigned
+from cutline.options import by_name, converted
 from cutline.progress import Progress, quiet
 from cutline.runtime import resolve_device
 from cutline.store import Example, Store, View, matrices
@@ -224,7 +224,8 @@ class Library:
     def configure(self, *assignments: str) -> bool:
         """Set fields of `FitOptions` from `name=value` texts. True if a refit should follow."""
         before = fit_options(self.store)
-        if (after := assigned(before, assignments)) != before:
+        after = replace(before, **converted(FitOptions, by_name(assignments)))
+        if after != before:
             with self.store.db.change():
                 changed = {n: v for n, v in asdict(after).items() if v != getattr(FitOptions, n)}
                 self.store.db.set("fit options", changed)
@@ -271,11 +272,22 @@ class Library:
         if self.store.db.writable and self.store.db.get("fit options are new"):
             self.store.db.set("fit options are new", False)
 
-    def train(self, method: str = "auto", progress: Progress = quiet, **options: Any) -> str:
-        """Train `auto`'s writer or `isia`'s models, and say how it went. Needs torch."""
+    def train(
+        self,
+        method: str = "auto",
+        progress: Progress = quiet,
+        assignments: Iterable[str] = (),
+        **options: Any,
+    ) -> str:
+        """Train `auto`'s writer or `isia`'s models, and say how it went. Needs torch.
+
+        Options are keywords, or `assignments` such as "epochs=5".
+        """
         self.store.db.check_writable()
         self.view(progress)
-        return fitting.train(self.store, method, self.device, progress, options)
+        return fitting.train(
+            self.store, method, self.device, progress, by_name(assignments) | options
+        )
 
     def view(self, progress: Progress = quiet) -> View:
         """The library as it stands, fitted first if a part is missing or of another version."""

@@ -1,43 +1,44 @@
-"""Options given by name, as with `--set NAME=VALUE`."""
+"""Options given by name, as keywords or with `--set NAME=VALUE`. Their types state their limits."""
 
 import dataclasses
-import math
-from collections.abc import Iterable
-from typing import Any, TypeVar
+import functools
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, get_type_hints
+
+import msgspec
+import numpy as np
 
 from cutline.errors import CutlineError
 
-Options = TypeVar("Options")
+Count = Annotated[int, msgspec.Meta(ge=0)]
+PositiveInt = Annotated[int, msgspec.Meta(gt=0)]
+NonNegative = Annotated[float, msgspec.Meta(ge=0, lt=1e9)]  # the upper limit shuts out infinity
+Positive = Annotated[float, msgspec.Meta(gt=0, lt=1e9)]
 
 
-def check_numbers(options: Any, may_be_zero: Iterable[str] = ()) -> None:
-    """Every number in a dataclass of options is finite and above 0, or for some at least 0."""
-    for field in dataclasses.fields(options):
-        value = getattr(options, field.name)
-        if isinstance(value, int | float) and not isinstance(value, bool):
-            zero_suits = field.name in may_be_zero
-            if not (math.isfinite(value) and (value > 0 or (zero_suits and value == 0))):
-                expected = "0 or more" if zero_suits else "above 0"
-                raise CutlineError(f"{field.name} is {value}; it must be {expected}")
+def by_name(assignments: Iterable[str]) -> dict[str, str]:
+    """Texts such as "min-count=2" or "radius=.1", as {"min_count": "2", "radius": "0.1"}."""
+    pairs = (re.sub(r"=\.(?=\d)", "=0.", text).partition("=") for text in assignments)
+    return {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
 
 
-def assigned(options: Options, assignments: Iterable[str]) -> Options:
-    """A dataclass of options with `name=value` texts applied to its plain fields."""
-    plain = {n: v for n, v in vars(options).items() if isinstance(v, int | float | str)}
-    changes: dict[str, Any] = {}
-    for assignment in assignments:
-        name, _, text = assignment.partition("=")
-        name = name.strip().replace("-", "_")
-        if name not in plain:
-            raise CutlineError(f"unknown setting {name!r}; choose from {', '.join(plain)}")
-        kind = type(plain[name])
+@functools.cache
+def types_of(kind: type) -> dict[str, Any]:
+    """The type of each field of a dataclass."""
+    hints = get_type_hints(kind, include_extras=True)
+    return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+
+
+def converted(kind: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, which may be texts, in the types of those fields of the dataclass `kind`."""
+    types, found = types_of(kind), {}
+    for name, value in values.items():
+        if name not in types:
+            raise CutlineError(f"unknown setting {name!r}; choose from {', '.join(types)}")
+        plain = value.item() if isinstance(value, np.generic) else value
         try:
-            changes[name] = (
-                {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
-            )
-        except (KeyError, ValueError):
-            example = str(plain[name]).lower()
-            raise CutlineError(
-                f"cannot read {assignment!r}; write it as {name}={example}"
-            ) from None
-    return dataclasses.replace(options, **changes)  # type: ignore[type-var]
+            found[name] = msgspec.convert(plain, types[name], strict=False)
+        except msgspec.ValidationError as error:
+            raise CutlineError(f"{name} is {plain!r}. {error}") from None
+    return found

@@ -14,7 +14,7 @@ from cutline.language.fit import fit_attributes, fit_language, fit_names
 from cutline.language.word_vectors import WordVectors, fit_word_vectors, has_gensim
 from cutline.methods.calibration import Calibration
 from cutline.methods.library.fit import fit_calibration, held_out_folds, is_negligible
-from cutline.options import assigned
+from cutline.options import converted
 from cutline.progress import Progress, quiet
 from cutline.runtime import Device
 from cutline.store import Store, View
@@ -90,18 +90,13 @@ def refit(
 def train(
     store: Store, method: str, device: Device, progress: Progress, given: Mapping[str, Any]
 ) -> str:
-    """`given` holds fields of the trainer's `Options`, and `assignments` to them as text."""
+    """`given` holds fields of the trainer's `Options`."""
     if method not in _TRAINERS:
         raise CutlineError(f"{method!r} needs no training; choose from {', '.join(_TRAINERS)}")
     require("torch", "torch", "Training")
     trainer = importlib.import_module(_TRAINERS[method])
-    fields = dict(given)
-    options = assigned(trainer.Options(), fields.pop("assignments", ()))
-    if unknown := fields.keys() - vars(options):
-        raise CutlineError(
-            f"unknown option {min(unknown)!r}; choose from {', '.join(vars(options))}"
-        )
-    outcome = trainer.train(store, replace(options, **fields), device, progress)
+    options = trainer.Options(**converted(trainer.Options, given))
+    outcome = trainer.train(store, options, device, progress)
     for file in store.checkpoints.glob(f"{method}*"):
         file.unlink()
     return outcome

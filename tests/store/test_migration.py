@@ -5,7 +5,6 @@ import lzma
 import shutil
 import sqlite3
 from contextlib import closing
-from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -195,7 +194,6 @@ def test_the_writer_that_the_release_trained_is_kept_until_train_replaces_it(run
 
 
 def test_a_part_outlives_the_name_of_its_class(old):
-    @dataclass(frozen=True, eq=False)
     class Ranker(Calibration):
         pass
 

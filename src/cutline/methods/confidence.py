@@ -71,16 +71,13 @@ def most_gap(query: Query) -> float:
 
 def near_duplicates(query: Query) -> list[Hit]:
     """The examples that are far nearer than examples usually are, such as a burst's next frame."""
-    least = max(query.calibration.twin_cosine, query.nearest_cosine - _DUPLICATES_WITHIN)
+    least = max(query.calibration.duplicate_cosine, query.nearest_cosine - _DUPLICATES_WITHIN)
     return [hit for hit in query.similar_images if hit.cosine >= least]
 
 
 def is_out_of_distribution(query: Query) -> bool:
     """Whether no image is near, or none is very near and no caption fits the subject."""
-    if (
-        query.nearest_cosine >= max(_FAMILIAR_COSINE, query.calibration.stranger_cosine)
-        or query.copies
-    ):
+    if query.nearest_cosine >= max(_FAMILIAR_COSINE, query.calibration.ood_cosine) or query.copies:
         return False
-    far = bool(query.similar_images) and query.nearest_cosine < query.calibration.stranger_cosine
+    far = bool(query.similar_images) and query.nearest_cosine < query.calibration.ood_cosine
     return far or gap(query) > most_gap(query)

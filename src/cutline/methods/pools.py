@@ -9,7 +9,7 @@ from cutline.methods.neighbourhood import captions_of
 from cutline.methods.query import Batch, Query
 from cutline.methods.results import Candidate
 from cutline.text.ngrams import Frequencies
-from cutline.text.stopwords import content_of
+from cutline.text.repetition import echoes
 from cutline.text.votes import Votes
 from cutline.text.words import words_of
 from cutline.writer.search import BeamSearch, search_together
@@ -17,7 +17,7 @@ from cutline.writer.small import SmallModel
 
 _VOTING_NEIGHBOURS = 50
 _VOTING_CAPTIONS = 100
-_ECHO_WORDS = 7
+_ECHO_GAP = 6  # content words, within which a draft may not use one again
 _LENGTH_NATS = 1.0  # what a draft earns for each word
 _FEW_DOCUMENTS = 50  # below this, how rare a word is in the library says little
 
@@ -57,12 +57,6 @@ def pool(query: Query) -> Pool:
     return Pool(near + found, shares, votes)
 
 
-def echoes(text: str) -> bool:
-    """Whether a content word comes back soon, as in "a mountain with mountains"."""
-    stems = [word.removesuffix("s") for word in content_of(text)]
-    return any(stem in stems[at + 1 : at + _ECHO_WORDS] for at, stem in enumerate(stems))
-
-
 def drafts(batch: Batch) -> list[list[Candidate]]:
     """What the library's own writer says of each picture, if it has one."""
     model, settings = batch.view.part(SmallModel), batch.settings
@@ -79,7 +73,7 @@ def drafts(batch: Batch) -> list[list[Candidate]]:
 
 
 def _candidates(logprobs: dict[str, float], most: int) -> list[Candidate]:
-    texts = list(islice((text for text in logprobs if not echoes(text)), most))
+    texts = list(islice((text for text in logprobs if not echoes(text, _ECHO_GAP)), most))
     shares = softmax([logprobs[text] + _LENGTH_NATS * len(words_of(text)) for text in texts], 1)
     return [
         Candidate(

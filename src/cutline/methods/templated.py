@@ -105,9 +105,7 @@ def _margin(query: Query) -> float:
 
     Several photographs of each item raise a library's own limit past what a new item can reach.
     """
-    return query.nearest_cosine - min(
-        query.calibration.stranger_cosine, Calibration.stranger_cosine
-    )
+    return query.nearest_cosine - min(query.calibration.ood_cosine, Calibration().ood_cosine)
 
 
 def _likeliest(chances: Sequence[np.ndarray]) -> list[tuple[tuple[int, ...], float]]:

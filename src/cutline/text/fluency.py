@@ -2,7 +2,8 @@
 
 import re
 
-from cutline.text.stopwords import PREPOSITIONS, PRONOUNS, STOP_WORDS, word_set
+from cutline.text.repetition import stutters
+from cutline.text.stopwords import PRONOUNS, STOP_WORDS, word_set
 from cutline.text.words import tokens, words_of
 
 _UNKNOWN = re.compile(r"<(?:unk|pad|/?s|[be]os|start|end)>|\[(?:unk|pad)\]|\bunk\b|\ufffd")
@@ -15,11 +16,6 @@ _NEVER_LAST = word_set(
 _SELDOM_LAST = word_set("with to for is are has that near beside")
 _STRANDERS = word_set("to that which what where who as how")
 _NEVER_STRANDS = STOP_WORDS - PRONOUNS | {"that", "which"}
-_DOUBLES = word_set("very had that bye choo cous ping pom yo tuk mahi bon so no go chow hula")
-_JOINERS = word_set("and or with")
-_SAID_TWICE = word_set("more over again back round around on up less again out hundreds rows lots")
-_ARTICLES = word_set("a an the")
-_LONGEST_REPEAT = 8
 
 _PICTURE = r"(?:image|picture|photo|photograph|pic)s?"
 _JUNK = re.compile(
@@ -47,7 +43,7 @@ def is_fluent(text: str) -> bool:
     parts = tokens(lower)
     if not any(map(str.isalnum, lower)) or _UNKNOWN.search(lower):
         return False
-    return _is_balanced(lower) and not _breaks_off(text, parts) and not _stutters(parts)
+    return _is_balanced(lower) and not _breaks_off(text, parts) and not stutters(parts)
 
 
 def is_junk(text: str) -> bool:
@@ -83,43 +79,3 @@ def _breaks_off(text: str, parts: list[str]) -> bool:
     if last in ("of", "at", "from", "into") or last in _SELDOM_LAST:
         return not stranded
     return last in _NEVER_LAST or last in ",;:" or [*before[-1:], last] == ["and", "in"]
-
-
-def _stutters(parts: list[str]) -> bool:
-    latest: dict[str, list[int]] = {}
-    for i, word in enumerate(parts):
-        if (
-            word in _ARTICLES
-            and i
-            and parts[i - 1] in ("an", "the")
-            and parts[i + 1 : i + 2] != ["."]
-        ):
-            return parts[i - 1 : i + 1] != ["the", "a"] or i + 1 < len(parts)
-        earlier = latest.setdefault(word, [])
-        for start in earlier[-3:]:
-            if i - start <= _LONGEST_REPEAT and _repeats(parts, start, i):
-                return True
-        earlier.append(i)
-    return False
-
-
-def _repeats(parts: list[str], start: int, again: int) -> bool:
-    """Whether the words from `start` are said once more from `again`, and to no purpose."""
-    phrase = parts[start:again]
-    if not phrase[0][0].isalpha():
-        return False
-    if phrase == parts[again : again + len(phrase)]:
-        if len(phrase) == 1:  # unspaced scripts have a token a character, and double them freely
-            return phrase[0] not in _DOUBLES and (phrase[0].isascii() or len(phrase[0]) > 1)
-        return phrase[-1] not in ("by", "after", "upon") and "x" not in phrase
-    *said, joiner = phrase
-    end = again + len(said)
-    if joiner not in _JOINERS or not said or said != parts[again:end] or said[-1] in _SAID_TWICE:
-        return False
-    # "a cat and a cat bed" and "a man in red and red shoes" say something new.
-    following = parts[end] if end < len(parts) else "."
-    ends = not following[0].isalnum() or following in STOP_WORDS or following.endswith("ing")
-    if said[0] in _ARTICLES:
-        return ends or len(said) > 3
-    opens = start == 0 or parts[start - 1] in PREPOSITIONS or parts[start - 1] in (",", "and")
-    return opens and ends and said[-1] not in STOP_WORDS

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -51,7 +51,6 @@ class SmallModel:
     style: int = 0
     most_tokens: int = 24
     held_out: tuple[str, ...] = ()  # the library's groups of examples that it did not learn
-    _writers: dict[Device, "SmallWriter"] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def reads_tags(self) -> bool:
@@ -72,6 +71,10 @@ class SmallModel:
             rows = tagger.weight[[tagger.places[terms[at]] for at in known]]
             found[known] = unit(rows) @ self.term_basis.T
         return found
+
+    @functools.cached_property
+    def _writers(self) -> dict[Device, "SmallWriter"]:
+        return {}
 
     def on(self, device: Device) -> "SmallWriter":
         """Compiled once for each device."""

@@ -7,7 +7,6 @@ import toy
 from PIL import Image
 
 from cutline import Captioner, CutlineError, ImageError, Library
-from cutline.methods.pools import echoes
 from cutline.text.words import words
 
 NEW = toy.picture("red", "box", 50)
@@ -138,9 +137,3 @@ def test_results_keep_their_order_and_do_not_depend_on_the_batch(plain):
 def test_bad_settings_are_refused_before_any_picture(plain, options, message):
     with pytest.raises(CutlineError, match=message):
         Captioner.load(plain, **options)
-
-
-def test_a_draft_that_echoes_itself_is_recognised():
-    assert echoes("a view of a mountain with mountains")
-    assert echoes("a cup of coffee sitting on a table with a cup")
-    assert not echoes("a man in a hat on a horse on a beach")

@@ -1,8 +1,6 @@
 """The writer's part for one picture: propose sentences, clean them, and score any text."""
 
-import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,14 +17,13 @@ from cutline.store import Hit
 from cutline.text.fluency import is_sound
 from cutline.text.guesses import guesses
 from cutline.text.modifiers import beginnings, without_modifiers, without_phrases
-from cutline.text.stopwords import content_of
+from cutline.text.repetition import echoes
 from cutline.writer.checks import Checked, checked
 from cutline.writer.context import Context
 from cutline.writer.search import BeamSearch, search_together
 from cutline.writer.words import MOST_TAGS
 
 _MONOCHROME = "black-", "sepia", "grayscale", "black and white photograph"
-_OF_ITSELF = re.compile(r"\b(\w+) of an? (?:[\w-]+ )*?\1\b")
 
 
 class Scored(NamedTuple):
@@ -156,7 +153,7 @@ def is_clean(text: str, settings: Settings, dress: Callable[[str], str] = str) -
     """Whether it is sound, guesses nothing, and obeys the settings once it is dressed."""
     guessed = any(guess not in " ".join(settings.require) for guess in guesses(text))
     is_whole = len(text.split()) >= thresholds.FEWEST_WORDS and is_sound(text)
-    return is_whole and not (guessed or _echoes(text)) and obeys(dress(text), settings)
+    return is_whole and not (guessed or echoes(text)) and obeys(dress(text), settings)
 
 
 def clean(drafts: Sequence[str], keeps: Callable[[str], bool]) -> list[str]:
@@ -164,10 +161,3 @@ def clean(drafts: Sequence[str], keeps: Callable[[str], bool]) -> list[str]:
     starts = (f"{start.rstrip('.')}." for draft in drafts for start in beginnings(draft))
     passed = list(filter(keeps, drafts)) or list(filter(keeps, starts))
     return list(dict.fromkeys(passed))[: thresholds.CHECKED]
-
-
-def _echoes(text: str) -> bool:
-    """As in "a wooden table on a wooden table", or "a diagram of a block diagram"."""
-    said = content_of(text)
-    pairs = list(pairwise(said))
-    return len(set(pairs)) < len(pairs) or bool(_OF_ITSELF.search(text))

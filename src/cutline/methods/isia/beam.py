@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cutline.text.repetition import repeats_ngram
 from cutline.text.vocabulary import END, UNKNOWN
 
 # (last tokens [rows], state, logit_bias [words]) -> the words on offer [rows, offers], their
@@ -68,7 +69,7 @@ def beam_search(
             *(a.tolist() for a in (order, rows[order], words[order])), strict=True
         ):
             picture, tokens = owners[row], (*live[row], word)
-            if not room[picture] or not (beam.allow_repeats or word == END or _is_new(tokens)):
+            if not room[picture] or (not beam.allow_repeats and _repeats(tokens)):
                 continue
             room[picture] -= 1
             if word == END:
@@ -92,12 +93,5 @@ def _constrain(gains: np.ndarray, ends: np.ndarray, said: np.ndarray, beam: Beam
         gains[ends & ~meant] = 0 if beam.keep_unfinished else -np.inf
 
 
-def _is_new(tokens: tuple[int, ...]) -> bool:
-    """Whether the last token neither doubles the one before nor ends a run of three said before."""
-    last = tokens[-1]
-    if last not in tokens[:-1]:
-        return True
-    return last != tokens[-2] and not any(
-        tokens[at] == last and tokens[at - 2 : at] == tokens[-3:-1]
-        for at in range(2, len(tokens) - 1)
-    )
+def _repeats(tokens: tuple[int, ...]) -> bool:
+    return repeats_ngram(tokens, 1, within=1) or repeats_ngram(tokens, 3)

@@ -18,7 +18,7 @@ from cutline.methods import Batch, Settings
 from cutline.methods.isia.method import generated, joined, nearest_images
 from cutline.methods.isia.model import Band, Features, Isia, Svm
 from cutline.metrics.rouge_1 import rouge_1
-from cutline.options import check_numbers
+from cutline.options import Positive, PositiveInt
 from cutline.progress import Progress
 from cutline.runtime import Device
 from cutline.runtime.torch_backend import has_bfloat16
@@ -42,16 +42,15 @@ _Batch = Sequence[tuple[list[int], np.ndarray]]  # captions' tokens, and their i
 
 @dataclass(frozen=True)
 class Options:
-    bands: int = 3  # with as many captions in each
+    bands: PositiveInt = 3  # with as many captions in each
     limits: str = ""  # in place of `bands`: each band's most words, as in "13,30,100"
-    min_count: int = 5  # a word with fewer uses becomes UNK
-    width: int = 192
-    epochs: int = 20
-    learning_rate: float = 0.008
-    batch_tokens: int = 512
+    min_count: PositiveInt = 5  # a word with fewer uses becomes UNK
+    width: PositiveInt = 192
+    epochs: PositiveInt = 20
+    learning_rate: Positive = 0.008
+    batch_tokens: PositiveInt = 512
 
     def __post_init__(self) -> None:
-        check_numbers(self)
         self.given_limits()
 
     def given_limits(self) -> list[int]:

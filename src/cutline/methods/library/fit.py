@@ -1,14 +1,15 @@
 """Fit the criteria's weights and the model of confidence, on pictures that are held out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from msgspec import structs
 
 from cutline.encoders import Picture, batches
 from cutline.methods import Batch, Candidate, Method, Settings
 from cutline.methods.baselines import nearest_image
-from cutline.methods.calibration import DEFAULT_CALIBRATION, DEFAULT_WEIGHTS, FEATURES, Calibration
+from cutline.methods.calibration import DEFAULT_COEFFICIENTS, DEFAULT_WEIGHTS, FEATURES, Calibration
 from cutline.methods.confidence import confidence_features, is_right, starter_likeness
 from cutline.methods.library.method import LIBRARY, REUSE
 from cutline.methods.pools import rarity
@@ -63,9 +64,9 @@ class Trial:
 def fit_calibration(
     folds: Sequence[Fold], starter: View | None, device: Device = "cpu"
 ) -> Calibration:
-    """The weights, then the calibration, then what counts as near and far."""
+    """The weights, then the model of confidence, then what counts as near and far."""
     # No near duplicate answers here, so that every trial is a real decision.
-    asked = list(_queries(folds, Calibration(twin_cosine=2.0), starter, device))
+    asked = list(_queries(folds, Calibration(duplicate_cosine=2.0), starter, device))
     trials = {"reuse": [_trial(query, references, REUSE) for query, references in asked]}
     if folds[0].view.part(SmallModel):
         written = (_trial(query, references, LIBRARY) for query, references in asked)
@@ -75,12 +76,12 @@ def fit_calibration(
     calibration = Calibration(weights, _calibrate(trials, weights), held_out=len(asked))
     if len(folds[0].view.images):
         rare, usual = np.quantile([query.nearest_cosine for query, _ in asked], [0.02, 0.9])
-        far, near = float(rare) - 0.06, max(float(usual + 1) / 2, calibration.twin_cosine)
-        calibration = replace(calibration, stranger_cosine=far, twin_cosine=near)
+        far, near = float(rare) - 0.06, max(float(usual + 1) / 2, calibration.duplicate_cosine)
+        calibration = structs.replace(calibration, ood_cosine=far, duplicate_cosine=near)
     if starter and (own := [fit for fold in folds for fit in fold.own_likeness]):
         best = [query.mine(starter_likeness) for query, _ in asked]
         gap = float(np.median(np.subtract(best, own)))
-        calibration = replace(calibration, usual_gap=max(gap, calibration.usual_gap))
+        calibration = structs.replace(calibration, usual_gap=max(gap, calibration.usual_gap))
     return calibration
 
 
@@ -151,8 +152,8 @@ def _calibrate(
     right = np.array([is_right(chosen.text, trial.references) for trial, chosen in cases])
     centre = features.mean(0)
     inputs = np.column_stack([features - centre, np.ones(len(features))])
-    prior = np.array([DEFAULT_CALIBRATION.get(name, 0) for name in FEATURES])
-    prior = np.append(prior, DEFAULT_CALIBRATION["bias"] + prior @ centre)
+    prior = np.array([DEFAULT_COEFFICIENTS.get(name, 0) for name in FEATURES])
+    prior = np.append(prior, DEFAULT_COEFFICIENTS["bias"] + prior @ centre)
     firmness = np.append(2 * features.var(0) + 1e-4, 0.2)
 
     def loss(slopes: np.ndarray) -> float:

@@ -12,7 +12,7 @@ from cutline.errors import LibraryError
 from cutline.language import Language
 from cutline.methods.library.fit import recalibrate
 from cutline.metrics import cider_d
-from cutline.options import check_numbers
+from cutline.options import Count, NonNegative
 from cutline.progress import Progress
 from cutline.runtime import Device
 from cutline.runtime.train import Schedule, Trainer
@@ -40,14 +40,11 @@ _TEXT_PULL = 0.3  # how far a caption's text vector moves the mean image, where 
 class Options:
     """0 stands for a value that suits the library's size."""
 
-    epochs: int = 0
-    learning_rate: float = 0.0
-    min_count: int = 0  # a rarer word is written only if the picture's tags have it
-    noise: float = 0.4  # added to image vectors, as a share of their spread
+    epochs: Count = 0
+    learning_rate: NonNegative = 0.0
+    min_count: Count = 0  # a rarer word is written only if the picture's tags have it
+    noise: NonNegative = 0.4  # added to image vectors, as a share of their spread
     from_scratch: bool = False
-
-    def __post_init__(self) -> None:
-        check_numbers(self, may_be_zero=vars(self))
 
 
 def train(store: Store, options: Options, device: Device, progress: Progress) -> str:
