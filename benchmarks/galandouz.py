@@ -6,14 +6,15 @@ python benchmarks/galandouz.py dataset_coco.json --images coco2014    # Karpathy
 
 import argparse
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 from cutline import CutlineError, Library, Settings
 from cutline.cli.progress import progress_bar
 from cutline.evaluation.comparison import evaluate
 from cutline.formats import ReadOptions
-from cutline.methods import METHODS
+from cutline.methods import mcdm
+from cutline.methods.neighbourhood import adaptive
+from cutline.methods.registry import method
 from cutline.metrics import compare, score
 
 ENCODERS = {"vgg16": "VGG-16", "siglip2": "SigLIP 2"}
@@ -35,16 +36,15 @@ PAPER = {
 
 def ablations():
     """{label: (method, settings)}"""
-    whole = METHODS["mcdm"]
     found = {
         "without TOPSIS: the shortlist's first caption": ("mcdm", Settings(shortlist=1)),
         "without concepts in the shortlist": ("mcdm", Settings(shortlist_by_concepts=False)),
         "without concepts at all": ("mcdm", Settings(concept_threshold=2)),
         "equal weights": ("mcdm", Settings(weights="equal")),
     }
-    for dropped in whole.criteria:
-        name, rest = f"without {dropped}", tuple(c for c in whole.criteria if c != dropped)
-        METHODS[name] = replace(whole, name=name, criteria=rest)
+    for dropped in mcdm.CRITERIA:
+        name, rest = f"without {dropped}", tuple(c for c in mcdm.CRITERIA if c != dropped)
+        method(name, *rest)(lambda q: mcdm.shortlist(q, adaptive(q), list(q.concepts)))
         found[name] = name, Settings()
     return found
 

@@ -8,7 +8,7 @@ from cutline.encoders import Picture
 from cutline.formats import Record
 from cutline.language.fit import fit_language
 from cutline.language.word_vectors import WordVectors
-from cutline.methods import Batch, caption_batch, find_method
+from cutline.methods import Batch, find_method
 from cutline.store.corpus import Corpus
 from cutline.tagging.concepts import Concepts
 
@@ -44,7 +44,7 @@ def query(view, **settings):
 
 
 def caption(view, method, **settings):
-    return caption_batch(Batch(view, [PICTURE], Settings(**settings)), find_method(method))[0]
+    return find_method(method).caption(Batch(view, [PICTURE], Settings(**settings)))[0]
 
 
 def scores(view, method, **settings):

@@ -15,7 +15,7 @@ from cutline.formats import ImageInput
 from cutline.jobs import workers
 from cutline.jobs.batch import caption_encoded, caption_read
 from cutline.library import Library, StrPath
-from cutline.methods import Caption, Settings, check, find_method
+from cutline.methods import Caption, Settings, find_method
 from cutline.store.cache import Database, Vectors
 
 _BATCH = 32
@@ -28,8 +28,8 @@ class Captioner:
     def __init__(self, library: Library, method: str = "auto", settings: Settings | None = None):
         self.library, self.method = library, find_method(method)
         self.settings = settings or Settings()
-        check(self.method, self.settings)
-        self._rehearsed = self.method.uses_large_writer  # a bare vector would not reach it
+        self.method.check(self.settings)
+        self._is_warm = bool(self.method.stand_in)  # a bare vector would reach only that
 
     @classmethod
     def load(
@@ -41,7 +41,7 @@ class Captioner:
         fast: bool = False,
         **changes: Any,
     ) -> Self:
-        """On the starter if no library is named. Other keywords are fields of `Settings`."""
+        """On the starter if no library is named. Other keywords are passed to `Settings`."""
         if fast and method not in ("auto", "fast"):
             raise CutlineError(f"fast is a method of its own; choose it or {method}")
         method = "fast" if fast else method
@@ -51,8 +51,6 @@ class Captioner:
             library = Library.open(library, device=device or "auto")
         elif device:
             library = library.on(device)
-        if unknown := changes.keys() - vars(Settings()):
-            raise CutlineError(f"unknown setting {min(unknown)!r}")
         captioner = cls(library, method, replace(settings or Settings(), **changes))
         captioner.caption_encoded([])  # an unusable library fails here, before any picture is read
         return captioner
@@ -78,8 +76,8 @@ class Captioner:
                 return
         encoded = self.encode(images)
         with ThreadPoolExecutor(1) as meanwhile:
-            if not self._rehearsed:
-                meanwhile.submit(self._rehearse)
+            if not self._is_warm:
+                meanwhile.submit(self._warm_up)
             first = list(islice(encoded, _FIRST_BATCH))
         for batch in chain([first], batches(encoded, self.batch_size)):
             yield from caption_read(self.library, self.method, self.settings, batch)
@@ -93,9 +91,9 @@ class Captioner:
         jobs = workers.portable_batches(images, self.batch_size)
         return workers.in_processes(work, jobs, processes)
 
-    def _rehearse(self) -> None:
+    def _warm_up(self) -> None:
         """Load the fitted parts while the encoder loads. A fault shows again on a real picture."""
-        self._rehearsed = True
+        self._is_warm = True
         if dimensions := self.library.store.db.get("dimensions"):
             self.caption_encoded([Picture(unit(np.ones(dimensions)))])
 

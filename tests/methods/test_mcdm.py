@@ -7,13 +7,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from cutline import Settings
 from cutline.decision import scale, topsis
 from cutline.language.word_vectors import WordVectors, fit_word_vectors
-from cutline.methods import find_method
-from cutline.methods.mcdm import match
-from cutline.methods.neighbourhood import adaptive, caption_vectors, captions_of, cosines, q_vector
-from cutline.methods.ranking import decision_matrix
+from cutline.methods.criteria import decision_matrix
+from cutline.methods.mcdm import CRITERIA, McdmSettings, match, shortlist
+from cutline.methods.neighbourhood import (
+    adaptive,
+    caption_vectors,
+    captions_of,
+    cosines,
+    distances,
+    q_vector,
+)
 from cutline.store import Example
 from cutline.store.corpus import Corpus
 from cutline.store.fit_options import FitOptions
@@ -51,7 +56,7 @@ def view(tmp_path_factory):
 def test_an_example_worked_from_concepts_to_closeness(view):
     query = handmade.query(view, **EXAMPLE)
     # Eq. 1: the limit is 1.15 x 0.632 = 0.727, which shuts out the third image.
-    assert query.distances == near([0.632, 0.707, 0.775], 5e-3)
+    assert distances(query, query.neighbours) == near([0.632, 0.707, 0.775], 5e-3)
     found = captions_of(adaptive(query))
     assert [c.text for c in found] == [PUPPY, BROWN, BLACK, CAT]
 
@@ -65,8 +70,9 @@ def test_an_example_worked_from_concepts_to_closeness(view):
     target = view.part(WordVectors).sums([list(query.concepts)])[0]
     assert target == near([1, 1, 1, 1, 0, 0, 0, 0, 0, 0])
     assert cosines(caption_vectors(query, found), target) == near([0.725, 0.577, 0.751, 0.3])
-    shortlist, matrix = decision_matrix(query, find_method("mcdm"))
-    assert [c.text for c in shortlist] == [BLACK, PUPPY, BROWN]
+    candidates = shortlist(query, adaptive(query), list(query.concepts))
+    matrix = decision_matrix(query, candidates, CRITERIA)
+    assert [c.text for c in candidates] == [BLACK, PUPPY, BROWN]
 
     # Eq. 5 and 6. "black dog" is 0.8 like "brown dog", under H; "puppy" is 0.9 like "dog".
     assert matrix == near(
@@ -108,7 +114,7 @@ def test_with_no_concept_the_q_vector_orders_the_shortlist_and_no_criterion_spea
     assert "q vector" in caption.evidence.notes[0]
 
 
-def test_the_shortlist_can_follow_q_while_concepts_still_judge(view):
+def test_the_shortlist_can_follow_q_while_concepts_still_score(view):
     settings = EXAMPLE | {"concept_threshold": 0.7, "shortlist": 1, "match_threshold": 0.95}
     settings |= {"radius": 0, "shortlist_by_concepts": False}
     assert handmade.scores(view, "mcdm", **settings) == {PUPPY: near([-1 / 6, 0, 0])}
@@ -151,16 +157,16 @@ def test_the_neighbourhood_keeps_to_its_limits(view, settings, size):
     ],
 )
 def test_matching(similarities, expected):
-    assert match(np.array(similarities), Settings()) == pytest.approx(expected)
+    assert match(np.array(similarities), McdmSettings()) == pytest.approx(expected)
 
 
 @given(arrays(float, st.tuples(st.integers(1, 5), st.integers(0, 5)), elements=st.floats(-1, 1)))
 def test_a_match_lies_between_none_and_all_and_falls_as_h_rises(similarities):
     wanted, offered = similarities.shape
-    score = match(similarities, Settings())
-    assert match(np.zeros((wanted, offered)), Settings()) <= score
-    assert score <= match(np.ones((wanted, offered)), Settings()) <= 1
-    assert match(similarities, Settings(match_threshold=0.95)) <= score
+    score = match(similarities, McdmSettings())
+    assert match(np.zeros((wanted, offered)), McdmSettings()) <= score
+    assert score <= match(np.ones((wanted, offered)), McdmSettings()) <= 1
+    assert match(similarities, McdmSettings(match_threshold=0.95)) <= score
 
 
 def test_a_small_library_gets_more_epochs_of_word2vec(tmp_path):

@@ -10,11 +10,12 @@ import pytest
 import toy
 from pages import line, page
 
-from cutline import Captioner, CutlineError, ImageError, Settings, reading
+from cutline import Captioner, CutlineError, ImageError, Library, Settings, reading
 from cutline.encoders import Picture
 from cutline.encoders.hub import SIGLIP2
-from cutline.methods import quoting, ranking
-from cutline.methods.results import Candidate, Caption, Evidence
+from cutline.methods import quoting, registry
+from cutline.methods.ranking import Candidate
+from cutline.methods.results import Caption, Evidence
 from cutline.reading.kinds import Kind
 from cutline.text.style import Style
 
@@ -44,7 +45,7 @@ def seen(monkeypatch):
     monkeypatch.setattr(reading, "read", read)
     monkeypatch.setattr(reading, "is_installed", lambda: seen.is_installed)
     monkeypatch.setattr(reading, "holds_text", lambda _: seen.holds_text)
-    monkeypatch.setattr(ranking, "require_engine", lambda: None)
+    monkeypatch.setattr(registry, "require_engine", lambda: None)
     monkeypatch.setattr(quoting, "holds_print", lambda _: True)
     monkeypatch.setattr(quoting, "kind_of", lambda *_: seen.kind)
     return seen
@@ -153,7 +154,7 @@ def test_a_picture_that_has_gone_keeps_its_caption(seen):
 
 
 def test_an_unknown_mode_is_refused():
-    with pytest.raises(CutlineError, match="auto, always or never"):
+    with pytest.raises(CutlineError, match="read_text is 'yes'"):
         Settings(read_text="yes")
 
 
@@ -201,3 +202,14 @@ def test_a_run_without_the_extra_says_once_how_to_get_it(chart, run, monkeypatch
     status, out, err = run("caption", chart.parent, "--fast")
     assert status == 0 and out.count("chart") > 2
     assert err.count(".[ocr]") == 1 and "2 pictures may hold text" in err
+
+
+def test_a_templated_caption_has_the_words_too_and_quotes_none(seen, tmp_path):
+    with Library.open(tmp_path / "shop", create=True, encoder=toy.Toy()) as shop:
+        items = toy.write_folder(tmp_path / "items", 3, lambda c, t, _: f"Used {t} in {c}.")
+        for path in (*items.glob("red-box-*"), *items.glob("blue-kite-*")):
+            path.unlink()  # a template serves only while some combination has no example
+        shop.learn(items)
+        caption = Captioner.load(shop, read_text="always").caption(toy.picture("red", "box", 50))
+    assert caption.evidence.candidates[0].origin == "template"
+    assert (caption.text, caption.words) == ("Used box in red.", WINDOW.text)

@@ -4,7 +4,7 @@ from textwrap import shorten
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cutline.methods import Caption
+    from cutline.methods import Caption, Evidence
 
 _NEIGHBOURS, _CANDIDATES, _TEXT_WIDTH = 5, 8, 90
 
@@ -26,8 +26,18 @@ def explain(caption: "Caption") -> str:
     concepts = ", ".join(f"{word} {chance:.2f}" for word, chance in evidence.concepts.items())
     lines.append(f"Concepts: {concepts or 'none'}")
 
+    if evidence.weights:
+        lines += _decision_matrix(evidence)
+    if evidence.suggestions:
+        lines.append(f"Left out, as facts of other pictures: {'; '.join(evidence.suggestions)}")
+    if caption.keywords:
+        lines.append(f"Keywords: {', '.join(caption.keywords)}")
+    return "\n".join(f"    {line}" for line in lines)
+
+
+def _decision_matrix(evidence: "Evidence") -> list[str]:
     shown = evidence.candidates[:_CANDIDATES]
-    lines.append(f"Decision matrix, best {len(shown)} of {len(evidence.candidates)} by closeness:")
+    lines = [f"Decision matrix, best {len(shown)} of {len(evidence.candidates)} by closeness:"]
     headings = [*evidence.weights, "closeness"]
 
     def row(values: list[str], label: str) -> str:
@@ -42,8 +52,4 @@ def explain(caption: "Caption") -> str:
     for candidate in shown:
         values = [*(f"{score:.2f}" for score in candidate.scores), f"{candidate.closeness:.3f}"]
         lines.append(row(values, f"{candidate.text} [{candidate.origin}]"))
-    if evidence.suggestions:
-        lines.append(f"Left out, as facts of other pictures: {'; '.join(evidence.suggestions)}")
-    if caption.keywords:
-        lines.append(f"Keywords: {', '.join(caption.keywords)}")
-    return "\n".join(f"    {line}" for line in lines)
+    return lines

@@ -43,7 +43,7 @@ def settings_from(
     assignments: Sequence[str] | None, weights: str | None = None, **fields: Any
 ) -> "Settings":
     from cutline.methods.settings import Settings
-    from cutline.options import assigned
+    from cutline.options import by_name
 
     chosen: str | dict[str, float] | None = weights
     if weights and "=" in weights:
@@ -52,4 +52,4 @@ def settings_from(
             chosen = {name.strip(): float(value) for name, _, value in pairs}
         except ValueError:
             raise CutlineError(f"cannot read the weights {weights!r}; write a=2,b=0.5") from None
-    return assigned(Settings(weights=chosen, **fields), assignments or ())
+    return Settings(**{"weights": chosen, **fields, **by_name(assignments or ())})

@@ -17,7 +17,7 @@ from cutline.formats import ReadOptions, Report
 from cutline.formats.files import write_bytes
 from cutline.language.word_vectors import NoWordVectorsError
 from cutline.library import Library, StrPath
-from cutline.methods import Settings, find_method
+from cutline.methods import Method, Settings, find_method
 from cutline.metrics import Id, Scores, score
 from cutline.progress import Progress, quiet
 from cutline.store.starter import starter_for
@@ -100,10 +100,11 @@ def evaluate(
     if not methods:
         raise CutlineError("name at least one method")
     library = Captioner.load(library, "nearest", device).library
-    for method, chosen in methods.values():  # a mistake must not wait for the encoder
-        Captioner(library, method, chosen)
-    if len(_runnable(methods, library)) < len(methods):
-        raise LibraryError("isia needs its models; run cutline train --method isia first")
+    found = {label: find_method(name) for label, (name, _) in methods.items()}
+    for label, (name, chosen) in methods.items():  # a mistake must not wait for the encoder
+        found[label].check(chosen)
+        if _lacks_its_model(found[label], library):
+            raise LibraryError(f"{name} needs its models; run cutline train --method {name} first")
 
     report, encoding_s = Report(), None
     if source is None:
@@ -114,9 +115,9 @@ def evaluate(
     notes = report.passed_over_lines()
     leaks = find_leaks(library.store, cases)
     with without(library, leaks, notes, progress) as fair:
-        if not (runnable := _runnable(methods, fair)):
-            raise LibraryError(f"{notes[-1]} Test isia on images that it was not trained on")
-        captioners = {label: Captioner(fair, *recipe) for label, recipe in runnable.items()}
+        if not (runnable := [label for label in found if not _lacks_its_model(found[label], fair)]):
+            raise LibraryError(f"{notes[-1]} Test it on images that it was not trained on")
+        captioners = {label: Captioner(fair, *methods[label]) for label in runnable}
         for label in runnable:  # loading is no part of the speed, and may fail before a long run
             try:
                 captioners[label].caption_encoded([cases[0].picture])
@@ -131,7 +132,7 @@ def evaluate(
         }
     if (view := library.view()).is_starter:
         notes += starter_overlap(view, cases)
-    elif any(find_method(m).uses_starter for m, _ in methods.values()) and (
+    elif any(method.uses_starter for method in found.values()) and (
         helper := starter_for(library.store)
     ):
         notes += (
@@ -143,12 +144,8 @@ def evaluate(
     return Evaluation(results, cases, len(leaks), tuple(notes), tuple(report.failures))
 
 
-def _runnable(
-    methods: Mapping[str, tuple[str, Settings]], library: Library
-) -> dict[str, tuple[str, Settings]]:
-    """`auto` can do without its trained model; `isia` cannot."""
-    trained = "Isia" in library.view().parts
-    return {label: recipe for label, recipe in methods.items() if trained or recipe[0] != "isia"}
+def _lacks_its_model(method: Method, library: Library) -> bool:
+    return method.requires is not None and method.requires not in library.view().parts
 
 
 def _run(

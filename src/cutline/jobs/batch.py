@@ -8,8 +8,7 @@ from threadpoolctl import ThreadpoolController
 from cutline.encoders import Picture
 from cutline.errors import ImageError
 from cutline.library import Library
-from cutline.methods import Batch, Caption, Method, Settings, caption_batch
-from cutline.methods.registry import Pipeline
+from cutline.methods import Batch, Caption, Method, Settings
 from cutline.store.starter import starter_for
 
 
@@ -19,7 +18,7 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def caption_encoded(
-    library: Library, method: Method | Pipeline, settings: Settings, pictures: Sequence[Picture]
+    library: Library, method: Method, settings: Settings, pictures: Sequence[Picture]
 ) -> list[Caption]:
     """Even with no pictures, this fits a library that never was fitted."""
     starter = starter_for(library.store)
@@ -31,13 +30,12 @@ def caption_encoded(
         return []
     # The products here are small, and idle BLAS threads would spin on the encoder's cores.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        batch = Batch(view, pictures, settings, library.device, starter)
-        return caption_batch(batch, method)
+        return method.caption(Batch(view, pictures, settings, library.device, starter))
 
 
 def caption_read(
     library: Library,
-    method: Method | Pipeline,
+    method: Method,
     settings: Settings,
     batch: Sequence[Picture | ImageError],
 ) -> list[Caption | ImageError]:

@@ -1,12 +1,10 @@
-"""The recipes, and the proposers and criteria that they are made of."""
+"""The ways to caption a picture, and the steps that they share."""
 
-from cutline.methods import auto, baselines, mcdm  # noqa: F401  (each registers itself)
-from cutline.methods.isia import method  # noqa: F401
-from cutline.methods.postprocess import caption_batch
-from cutline.methods.query import Batch
-from cutline.methods.ranking import check
+from cutline.methods import auto, baselines, isia, library, mcdm  # noqa: F401  (they register)
+from cutline.methods.query import Batch, Query
+from cutline.methods.ranking import Candidate
 from cutline.methods.registry import METHODS, Method, find_method
-from cutline.methods.results import Candidate, Caption, Evidence
+from cutline.methods.results import Caption, Evidence
 from cutline.methods.settings import Settings
 
 __all__ = [
@@ -16,8 +14,7 @@ __all__ = [
     "Caption",
     "Evidence",
     "Method",
+    "Query",
     "Settings",
-    "caption_batch",
-    "check",
     "find_method",
 ]

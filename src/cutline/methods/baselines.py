@@ -1,11 +1,13 @@
 """The methods that Galandouz et al. compare theirs with, and Devlin et al.'s consensus."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
+from cutline.methods.criteria import Candidates, criterion
 from cutline.methods.neighbourhood import (
+    NeighbourhoodSettings,
     adaptive,
     caption_vectors,
     captions_of,
@@ -14,14 +16,24 @@ from cutline.methods.neighbourhood import (
     q_vector,
 )
 from cutline.methods.query import Query
-from cutline.methods.registry import criterion, measured, method
-from cutline.methods.results import Candidate
+from cutline.methods.ranking import Candidate
+from cutline.methods.registry import method
+from cutline.options import Positive, PositiveInt
 from cutline.text.ngrams import Frequencies, Ngrams, similarity
 from cutline.text.stopwords import content_of
 from cutline.text.words import words_of
 
-Candidates = Sequence[Candidate]
-measured("nearness")
+
+@dataclass(frozen=True)
+class DensitySettings:
+    density_neighbours: PositiveInt = 25
+    density_smoothing: Positive = 1.0  # the whole library's weight, against 1 for the captions' own
+
+
+@dataclass(frozen=True)
+class ConsensusSettings:
+    consensus_neighbours: PositiveInt = 60  # k
+    consensus_peers: PositiveInt = 125  # m
 
 
 @method("nearest", "nearness")
@@ -30,11 +42,11 @@ def nearest_image(query: Query) -> list[Candidate]:
     return captions_of(nearest(query, 1))
 
 
-@method("sumbasic", "density")
-@method("kl", "divergence")
+@method("sumbasic", "density", settings=DensitySettings)
+@method("kl", "divergence", settings=DensitySettings)
 def density_neighbours(query: Query) -> list[Candidate]:
     """Mason and Charniak 2014: summarise what is said of the nearest images in one caption."""
-    return captions_of(nearest(query, query.settings.density_neighbours))
+    return captions_of(nearest(query, query.settings.of(DensitySettings).density_neighbours))
 
 
 @criterion("density")
@@ -59,7 +71,8 @@ def _distributions(query: Query, candidates: Candidates) -> tuple[np.ndarray, ..
     table = Ngrams.count([content_of(candidate.text) for candidate in candidates], orders=1)
     counts = np.zeros((len(candidates), len(table.hashes)))
     counts[table.rows, table.columns] = table.counts
-    frequencies, smoothing = query.language.frequencies, query.settings.density_smoothing
+    frequencies = query.language.frequencies
+    smoothing = query.settings.of(DensitySettings).density_smoothing
     uses = max(frequencies.documents, 1) * np.exp(-frequencies.idf(table.hashes))
     library = uses / max(_word_uses(frequencies), uses.sum())
     shares = counts / np.maximum(table.lengths, 1)[:, None]
@@ -73,7 +86,7 @@ def _word_uses(frequencies: Frequencies) -> int:
     return int(frequencies.counts[frequencies.hashes & 3 == 0].sum())
 
 
-@method("expansion", "expansion")
+@method("expansion", "expansion", settings=NeighbourhoodSettings)
 def adaptive_neighbours(query: Query) -> list[Candidate]:
     """Yagcioglu et al. 2015: the caption nearest to the neighbourhood's mean caption vector."""
     return captions_of(adaptive(query))
@@ -85,16 +98,17 @@ def cosine_to_q(query: Query, candidates: Candidates) -> np.ndarray:
     return cosines(vectors, q_vector(query, adaptive(query), vectors))
 
 
-@method("consensus", "consensus")
+@method("consensus", "consensus", settings=ConsensusSettings)
 def consensus_neighbours(query: Query) -> list[Candidate]:
     """Devlin et al. 2015: the caption that the nearest images' other captions agree with most."""
-    return captions_of(nearest(query, query.settings.consensus_neighbours))
+    return captions_of(nearest(query, query.settings.of(ConsensusSettings).consensus_neighbours))
 
 
 @criterion("consensus")
 def agreement_with_peers(query: Query, candidates: Candidates) -> np.ndarray:
     """The mean n-gram similarity to the m other captions that are most like it."""
-    if not (peers := min(query.settings.consensus_peers, len(candidates) - 1)):
+    most = query.settings.of(ConsensusSettings).consensus_peers
+    if not (peers := min(most, len(candidates) - 1)):
         return np.zeros(1)
     texts = [words_of(candidate.text) for candidate in candidates]
     alike = similarity(texts, texts, query.language.frequencies)

@@ -1,17 +1,17 @@
-"""How far a caption can be trusted, and whether the library knows such pictures at all."""
+"""A library caption's confidence, and whether a picture is out of the library's distribution."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from cutline.methods.criteria import grounded, likeness
-from cutline.methods.query import Batch, Query
-from cutline.methods.results import Candidate
+from cutline.methods.query import Batch, Query, once
+from cutline.methods.ranking import Candidate
 from cutline.store import Hit
 from cutline.text.stopwords import content_of
 
 OOD_CONFIDENCE = 0.25  # the most that a library's caption of a picture unlike it can earn
-_WITNESSES = 10
+_SUPPORTING_HITS = 10
 _FAMILIAR_COSINE = 0.85
 _DUPLICATES_WITHIN = 0.02
 _GAP = 0.035
@@ -27,11 +27,11 @@ def _support(caption: str, said: set[str]) -> float:
     return len(claimed & said) / max(len(claimed), 1)
 
 
-def _witnessed(caption: str, hits: list[Hit]) -> float:
+def _mean_support(caption: str, hits: list[Hit]) -> float:
     """The mean share of the caption's content words that each of the first hits uses."""
     shares = [
         _support(caption, {word for _, text in hit.captions for word in content_of(text)})
-        for hit in hits[:_WITNESSES]
+        for hit in hits[:_SUPPORTING_HITS]
     ]
     return sum(shares) / max(len(shares), 1)
 
@@ -44,14 +44,15 @@ def confidence_features(query: Query, chosen: Candidate) -> dict[str, float]:
     return {
         "nearest": query.nearest_cosine,
         "likeness": likeness(query, [chosen])[0],
-        "neighbours": _witnessed(chosen.text, query.neighbours),
-        "searched": _witnessed(chosen.text, query.searched),
+        "neighbours": _mean_support(chosen.text, query.neighbours),
+        "searched": _mean_support(chosen.text, query.searched),
         "concepts": grounded(query, [chosen])[0] * detectable,
         "length": float(np.log1p(len(content_of(chosen.text)))),
         "written": float(written),
     }
 
 
+@once
 def starter_likeness(batch: Batch) -> list[float]:
     assert batch.starter
     found = batch.starter.captions.search(batch.vectors, 1, batch.device)
@@ -62,7 +63,7 @@ def gap(query: Query) -> float:
     """How much better the starter's best caption fits the picture than the library's best."""
     if not (query.batch.starter and query.searched):
         return 0.0
-    return query.mine(starter_likeness) - query.searched[0].cosine
+    return starter_likeness(query.batch)[query.index] - query.searched[0].cosine
 
 
 def most_gap(query: Query) -> float:

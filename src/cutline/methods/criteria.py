@@ -1,39 +1,44 @@
-"""What `reuse` and `library` judge a caption by. None takes a similar word for the same word."""
+"""Criteria by name, and those that any method can use. More is always better."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cutline.methods.pools import drafts, pool, rarity
+from cutline.errors import CutlineError
 from cutline.methods.query import Query
-from cutline.methods.registry import criterion, measured
-from cutline.methods.results import Candidate
+from cutline.methods.ranking import Candidate
 from cutline.tagging.concepts import Concepts
 from cutline.text.stopwords import content_of
-from cutline.text.votes import Votes
-from cutline.text.words import words_of
 
 Candidates = Sequence[Candidate]
-measured("likelihood")
+Criterion = Callable[[Query, Candidates], ArrayLike]  # a score for each
+C = TypeVar("C", bound=Criterion)
+CRITERIA: dict[str, Criterion] = {}
 
 
-def _agreement(which: int, query: Query, candidates: Candidates) -> np.ndarray:
-    return query.once(pool).votes.of([words_of(c.text) for c in candidates])[which]
+def criterion(name: str) -> Callable[[C], C]:
+    """Register a function that scores a picture's candidates."""
+
+    def register(score: C) -> C:
+        CRITERIA[name] = score
+        return score
+
+    return register
 
 
-criterion("neighbours")(partial(_agreement, 0))
-criterion("searched")(partial(_agreement, 1))
+def decision_matrix(query: Query, candidates: Candidates, criteria: Sequence[str]) -> np.ndarray:
+    """[candidates, criteria]"""
+    if unknown := set(criteria) - CRITERIA.keys():
+        raise CutlineError(f"no criterion {min(unknown)!r}; choose from {', '.join(CRITERIA)}")
+    return np.array([CRITERIA[name](query, candidates) for name in criteria], np.float64).T
 
 
-@criterion("drafts")
-def agreement_with_drafts(query: Query, candidates: Candidates) -> np.ndarray:
-    """Agreement with all that the writer said."""
-    if not (written := query.mine(drafts)):
-        return np.zeros(len(candidates))
-    shares = np.sqrt([[draft.measures["share"] for draft in written]])
-    votes = Votes([words_of(draft.text) for draft in written], shares / shares.sum(), rarity(query))
-    return votes.of([words_of(c.text) for c in candidates])[0]
+@criterion("nearness")
+def nearness(_: Query, candidates: Candidates) -> list[float]:
+    """The cosine at which the search found each; 0 for one that it did not."""
+    return [candidate.measures.get("nearness", 0.0) for candidate in candidates]
 
 
 @criterion("likeness")
@@ -81,17 +86,6 @@ def grounded(query: Query, candidates: Candidates) -> list[float]:
 def coverage(query: Query, candidates: Candidates) -> list[float]:
     """How much of what was detected it says."""
     return [sum(detected(query, candidate.text)) for candidate in candidates]
-
-
-@criterion("length")
-def usual_length(query: Query, candidates: Candidates) -> np.ndarray:
-    """How near its length is to that of the captions around it."""
-    around = query.once(pool)
-    usual = np.average(
-        [len(words_of(c.text)) for c in around.captions], weights=around.shares.sum(0)
-    )
-    lengths = np.array([len(words_of(candidate.text)) for candidate in candidates])
-    return -np.square(np.log((lengths + 1) / (usual + 1)))
 
 
 @criterion("brevity")

@@ -1,9 +1,9 @@
-"""Keywords: the detected concepts that a second witness bears out, and the caption's own nouns."""
+"""Keywords: the detected concepts that a caption bears out, and the caption's own nouns."""
 
 from cutline.language import generalised
 from cutline.methods.constraints import says, says_any
 from cutline.methods.query import Query
-from cutline.methods.results import Candidate
+from cutline.methods.ranking import Candidate
 from cutline.tagging.concepts import Concepts
 from cutline.text.facts.names import is_english
 from cutline.text.stopwords import content_of, word_set
@@ -11,7 +11,7 @@ from cutline.text.terms import terms
 from cutline.text.words import segments
 
 _MOST = 8
-_WITNESSES = 3
+_SUPPORTING_CAPTIONS = 3
 _VAGUE = word_set(
     """picture image photo photograph view close-up close front top side middle background group
     couple bunch lot pair piece set area"""
@@ -27,8 +27,11 @@ def keywords(query: Query, chosen: Candidate) -> tuple[str, ...]:
     concepts = query.batch.part(Concepts)
     # The detector may have learnt a name, and errs on subjects that it never met. So a concept
     # counts only if this caption or a well-fitting one, less its facts, says it too.
-    witnesses = [text for hit in (query.searched or query.neighbours) for _, text in hit.captions]
-    said = [chosen.text, *(generalised(text, query.language)[0] for text in witnesses[:_WITNESSES])]
+    nearby = [text for hit in (query.searched or query.neighbours) for _, text in hit.captions]
+    said = [
+        chosen.text,
+        *(generalised(text, query.language)[0] for text in nearby[:_SUPPORTING_CAPTIONS]),
+    ]
     borne_out = {word for text in said for word in content_of(text)}
     found = [
         w for w in query.concepts if w in borne_out and concepts.tags[concepts.places[w]] == "NOUN"

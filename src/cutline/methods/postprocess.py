@@ -1,47 +1,92 @@
-"""What every method owes a library and its user: its template, its language, and the subject."""
+"""What follows a ranking: confidence and keywords, then text in the picture, names and subject."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from cutline.language import Language
-from cutline.methods import ranking
-from cutline.methods.query import Batch
-from cutline.methods.registry import Method, Pipeline
-from cutline.methods.results import Caption
+from cutline.language import Language, generalised
+from cutline.methods.confidence import OOD_CONFIDENCE, confidence_features, is_out_of_distribution
+from cutline.methods.keywords import keywords
+from cutline.methods.query import Batch, Query
+from cutline.methods.quoting import with_words
+from cutline.methods.ranking import Candidate, Ranking
+from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
 from cutline.methods.subject import with_subject
-from cutline.methods.templated import templated
+from cutline.store import Hit
 from cutline.text.facts import generalise
 from cutline.text.facts.names import is_english
 
+_SUGGESTING = 3  # how many of the leading candidates offer what was left out of them
 
-def caption_batch(batch: Batch, method: Method | Pipeline) -> list[Caption]:
-    """A caption for each picture."""
-    if method.published or batch.view.is_starter:
-        captions = ranking.caption_batch(batch, method)
+
+def calibrated_caption(
+    query: Query,
+    ranking: Ranking,
+    neighbours: Sequence[Hit] = (),
+    notes: Sequence[str] = (),
+    needs_review: bool = False,
+) -> Caption:
+    """The best candidate, with the library's confidence and keywords.
+
+    `neighbours` are those that the method used; by default the nearest few are shown.
+    """
+    best, settings = ranking.best, query.settings
+    if best.origin == "pixels" or _is_of_a_copy(best, query):
+        confidence = 1.0
+    elif best.origin == "fallback":
+        confidence = 0.0
     else:
-        language = batch.part(Language)
-        captions = [_checked(caption, language) for caption in _from_library(batch, method)]
-    if not batch.settings.subject.strip():
-        return captions
-    return [with_subject(c, p, batch) for c, p in zip(captions, batch.pictures, strict=True)]
+        confidence = query.calibration.confidence(confidence_features(query, best))
+        if is_out_of_distribution(query):
+            confidence, needs_review = min(confidence, OOD_CONFIDENCE), True
+            notes = [*notes, "This picture is unlike the library's."]
+    shown = neighbours or query.neighbours[:SHOWN_NEIGHBOURS]
+    left_out = [fact for each in ranking.candidates[:_SUGGESTING] for fact in each.left_out]
+    return Caption(
+        best.text,
+        confidence,
+        needs_review or confidence < settings.review_below,
+        keywords(query, best),
+        ranking.runners_up[: settings.alternatives],
+        Evidence.of(ranking, query.view.is_starter, shown, query.concepts, left_out, notes),
+    )
 
 
-def _from_library(batch: Batch, method: Method | Pipeline) -> list[Caption]:
-    if not method.uses_starter:
-        return ranking.caption_batch(batch, method)
-    language = batch.part(Language)
-    found: list[Caption | None] = [None] * len(batch.pictures)
-    if language.attributes:
-        found = [templated(query, method.name) for query in batch.queries()]
-    rest = [p for p, caption in zip(batch.pictures, found, strict=True) if caption is None]
-    if len(rest) < len(found):
-        batch = replace(batch, pictures=rest)
-    others = iter(ranking.caption_batch(batch, method) if rest else ())
-    return [caption or next(others) for caption in found]
+def verbatim_caption(
+    query: Query, ranking: Ranking, neighbours: Sequence[Hit] = (), notes: Sequence[str] = ()
+) -> Caption:
+    """For a method that edits no caption: another picture's names and dates stay, and flag it."""
+    caption = calibrated_caption(query, ranking, neighbours, notes)
+    _, facts = generalised(caption.text, query.language)
+    if not facts or _is_of_a_copy(ranking.best, query):
+        return caption
+    note = f"These may be true only of another picture: {'; '.join(facts)}."
+    return caption.with_note(note, flag=True)
 
 
-def _checked(caption: Caption, language: Language) -> Caption:
+def _is_of_a_copy(candidate: Candidate, query: Query) -> bool:
+    return any(candidate.source == copy.key for copy in query.copies)
+
+
+def each_picture(caption: Callable[[Query], Caption]) -> Callable[[Batch], list[Caption]]:
+    """A `Method.run` that captions the pictures one at a time."""
+    return lambda batch: postprocess(batch, [caption(query) for query in batch.queries()])
+
+
+def postprocess(
+    batch: Batch, captions: Sequence[Caption], may_quote: bool = False
+) -> list[Caption]:
+    """Every method's last step. Text is read only now, so that it cannot steer the method."""
+    done = with_words(batch, captions, may_quote)
+    if not batch.view.is_starter:
+        done = [_language_checked(caption, batch.part(Language)) for caption in done]
+    if batch.settings.subject.strip():
+        done = [with_subject(c, p, batch) for c, p in zip(done, batch.pictures, strict=True)]
+    return done
+
+
+def _language_checked(caption: Caption, language: Language) -> Caption:
     """Flagged if it is not in the library's language, or has a word that may be a name."""
-    if _origin(caption) == "copy":
+    if caption.evidence.candidates[0].origin == "copy":
         return caption
     is_starters = caption.evidence.library == "starter"
     ours = {
@@ -51,11 +96,11 @@ def _checked(caption: Caption, language: Language) -> Caption:
     }
     if is_starters or caption.evidence.candidates[0].text in ours:
         note = "This caption is in English, and the library is not."
-        caption = _flagged(caption, note) if language.is_foreign else caption
+        caption = caption.with_note(note, flag=True) if language.is_foreign else caption
     elif unsure := generalise(caption.text, language.names).unsure:
         note = f"These may be names from another picture: {', '.join(unsure)}."
         keywords = tuple(k for k in caption.keywords if not any(word in k for word in unsure))
-        caption = _flagged(replace(caption, keywords=keywords), note)
+        caption = replace(caption, keywords=keywords).with_note(note, flag=True)
     if is_starters or caption.needs_review:
         return caption
     # No flag warns of an alternative's words.
@@ -63,12 +108,3 @@ def _checked(caption: Caption, language: Language) -> Caption:
         t for t in caption.alternatives if t in ours or not generalise(t, language.names).unsure
     )
     return replace(caption, alternatives=tuple(sure))
-
-
-def _flagged(caption: Caption, note: str) -> Caption:
-    evidence = replace(caption.evidence, notes=(*caption.evidence.notes, note))
-    return replace(caption, needs_review=True, evidence=evidence)
-
-
-def _origin(caption: Caption) -> str:
-    return caption.evidence.candidates[0].origin

@@ -1,10 +1,10 @@
-"""What is known about a picture. Each thing is worked out when first asked for, once a batch."""
+"""What is known about a picture. Each thing is worked out when first asked for, and then kept."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -19,13 +19,25 @@ from cutline.store.manifest import Part
 from cutline.tagging.concepts import Concepts
 from cutline.text.stopwords import content_of
 
-T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 P = TypeVar("P", bound=Part)
-_PERFECT_LIKENESS = 0.25  # text and image vectors lie apart: no caption's cosine gets this high
+_HITS = 100  # what a search finds, unless a method asks for more
 _CAPTION_REACH = 0.03  # captions within this of the best one stand in for similar images
 
 
-@dataclass(eq=False)
+def once(work: F) -> F:
+    """`functools.cache` for a function of a `Batch` or a `Query`; it lasts as long as they do."""
+
+    @wraps(work)
+    def cached(owner: "Batch | Query", *arguments: Hashable) -> Any:
+        if (work, arguments) not in owner.cache:
+            owner.cache[work, arguments] = work(owner, *arguments)
+        return owner.cache[work, arguments]
+
+    return cast(F, cached)
+
+
+@dataclass(frozen=True, eq=False)
 class Batch:
     """Pictures that one library answers together. Nothing about one depends on the others."""
 
@@ -34,77 +46,76 @@ class Batch:
     settings: Settings = field(default_factory=Settings)
     device: Device = "cpu"
     starter: View | None = None  # None when it is `view`, or has another encoder
-    _known: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
+    cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def queries(self) -> list["Query"]:
+        return [Query(self, index) for index in range(len(self.pictures))]
+
+    def part(self, kind: type[P]) -> P:
+        if (part := self.view.part(kind)) is None:
+            raise LibraryError(f"this library has no {kind.PART} part; run cutline learn")
+        return part
 
     @cached_property
     def vectors(self) -> np.ndarray:
         return np.stack([picture.vector for picture in self.pictures])
 
-    def queries(self) -> list["Query"]:
-        return [Query(self, at) for at in range(len(self.pictures))]
+    @cached_property
+    def concept_probabilities(self) -> np.ndarray:
+        return self.part(Concepts).detect(self.vectors)
 
-    def part(self, kind: type[P]) -> P:
-        if (part := self.view.part(kind)) is None:
-            raise LibraryError(
-                f"this library has no {kind.__name__.lower()} part; run cutline learn"
-            )
-        return part
+    @once
+    def search_images(self, count: int) -> list[list[Hit]]:
+        return self.view.similar_images(self.vectors, count, self.device)
 
-    def each(self, work: Callable[["Batch"], Sequence[T]]) -> Sequence[T]:
-        """`work(self)`, which gives one result a picture, run only once."""
-        if work not in self._known:
-            self._known[work] = work(self)
-        return self._known[work]
+    @once
+    def search_captions(self, count: int) -> list[list[Hit]]:
+        return self.view.similar_captions(self.vectors, count, self.device)
 
 
-def _similar_images(batch: Batch) -> list[list[Hit]]:
-    s = batch.settings
-    count = max(s.max_neighbours, s.min_neighbours, s.density_neighbours, s.consensus_neighbours)
-    return batch.view.similar_images(batch.vectors, count, batch.device)
-
-
-def _similar_captions(batch: Batch) -> list[list[Hit]]:
-    return batch.view.similar_captions(batch.vectors, batch.settings.searched, batch.device)
-
-
-def _detected(batch: Batch) -> list[np.ndarray]:
-    return list(batch.part(Concepts).detect(batch.vectors))
-
-
+@dataclass(frozen=True, eq=False)
 class Query:
-    """One picture of a batch. Proposers and criteria read it, and may add notes for the user."""
+    """One picture of a batch, as methods and criteria read it."""
 
-    def __init__(self, batch: Batch, at: int) -> None:
-        self.batch, self._at = batch, at
-        self.view, self.settings = batch.view, batch.settings
-        self.picture = batch.pictures[at]
-        self.language, self.calibration = (
-            batch.part(Language),
-            batch.view.part(Calibration) or Calibration(),
-        )
-        self.notes: list[str] = []
-        self.doubtful = False  # set by a proposer whose caption a person must check
-        self.shown: list[Hit] | None = None  # the neighbours that the method used, if it says
-        self._known: dict[Callable[..., Any], Any] = {}
-
-    def mine(self, work: Callable[[Batch], Sequence[T]]) -> T:
-        """This picture's share of work that is done for the whole batch."""
-        return self.batch.each(work)[self._at]
-
-    def once(self, work: Callable[["Query"], T]) -> T:
-        """`work(self)`, run only once however many criteria ask."""
-        if work not in self._known:
-            self._known[work] = work(self)
-        return self._known[work]
+    batch: Batch
+    index: int
+    cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
+    def picture(self) -> Picture:
+        return self.batch.pictures[self.index]
+
+    @property
+    def settings(self) -> Settings:
+        return self.batch.settings
+
+    @property
+    def view(self) -> View:
+        return self.batch.view
+
+    @cached_property
+    def language(self) -> Language:
+        return self.batch.part(Language)
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return self.view.part(Calibration) or Calibration()
+
+    def search_images(self, count: int) -> list[Hit]:
+        """The most similar images, nearest first. One search serves the whole batch."""
+        return self.batch.search_images(max(count, _HITS))[self.index][:count]
+
+    def search_captions(self, count: int) -> list[Hit]:
+        """The captions whose text vectors lie nearest the picture's."""
+        return self.batch.search_captions(max(count, _HITS))[self.index][:count]
+
+    @cached_property
     def similar_images(self) -> list[Hit]:
-        return self.mine(_similar_images)
+        return self.search_images(_HITS)
 
-    @property
+    @cached_property
     def searched(self) -> list[Hit]:
-        """Captions whose text vectors lie near the picture's."""
-        return self.mine(_similar_captions)
+        return self.search_captions(_HITS)
 
     @cached_property
     def neighbours(self) -> list[Hit]:
@@ -117,14 +128,6 @@ class Query:
                 "search; learn some captioned images first"
             )
         return [h for h in self.searched if h.cosine >= self.searched[0].cosine - _CAPTION_REACH]
-
-    @cached_property
-    def distances(self) -> np.ndarray:
-        """To each of `neighbours`: Euclidean between unit vectors, so from 0 to 2."""
-        cosines = np.array([hit.cosine for hit in self.neighbours])
-        if self.similar_images:
-            return np.sqrt(np.maximum(2 - 2 * cosines, 0))
-        return np.maximum(_PERFECT_LIKENESS - cosines, 0)
 
     @property
     def nearest_cosine(self) -> float:
@@ -143,7 +146,7 @@ class Query:
         """For each of the detector's words; without images to train it, how many hits use it."""
         concepts = self.batch.part(Concepts)
         if concepts.layers:
-            return self.mine(_detected)
+            return self.batch.concept_probabilities[self.index]
         texts = [text for hit in self.neighbours[:10] for _, text in hit.captions]
         counts = Counter(word for text in texts for word in set(content_of(text)))
         return np.array([counts[word] / len(texts) for word in concepts.words])

@@ -46,9 +46,9 @@ def _with_words(batch: Batch, picture: Picture, caption: Caption, may_quote: boo
         try:
             page = reading.read(picture.source, pixels)
         except ImageError as error:  # it has changed or gone since it was encoded
-            caption = _noted(caption, f"Its text could not be read: {error}.")
+            caption = caption.with_note(f"Its text could not be read: {error}.")
     else:
-        caption = _noted(caption, UNREAD)
+        caption = caption.with_note(UNREAD)
 
     # The encoder reads too, and the tagger may take a password for a subject.
     secrets = "\n".join(line.text for line in secret_lines(page.lines))
@@ -84,7 +84,7 @@ def _rewritten(
         is_flagged_otherwise = caption.needs_review and caption.confidence >= settings.review_below
         text = " ".join([text, *further])
         return replace(
-            _noted(caption, note),
+            caption.with_note(note),
             text=text,
             confidence=confidence,
             needs_review=confidence < settings.review_below or (share > 0 and is_flagged_otherwise),
@@ -119,8 +119,3 @@ def _share_of_error(caption: Caption, count: int) -> float:
     """How much of a caption's chance of error lies in its first words."""
     errors = caption.word_error_probs or (1.0,) * len(caption.text.split())
     return sum(errors[:count]) / (sum(errors) or 1)
-
-
-def _noted(caption: Caption, note: str) -> Caption:
-    evidence = caption.evidence
-    return replace(caption, evidence=replace(evidence, notes=(*evidence.notes, note)))

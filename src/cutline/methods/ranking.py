@@ -1,138 +1,103 @@
-"""Propose, score, rank: the one flow that every method runs."""
+"""Candidates, and the step that puts them in order."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
-from cutline.decision import scale
+from cutline.decision import Topsis, entropy_weights, topsis
 from cutline.errors import CutlineError
-from cutline.language import generalised
-from cutline.methods.confidence import (
-    OOD_CONFIDENCE,
-    confidence_features,
-    is_out_of_distribution,
-)
-from cutline.methods.keywords import keywords
-from cutline.methods.query import Batch, Query
-from cutline.methods.quoting import with_words
-from cutline.methods.registry import CRITERIA, Method, Pipeline
-from cutline.methods.results import (
-    Candidate,
-    Caption,
-    Evidence,
-    neighbours_shown,
-    rank,
-    weight_vector,
-)
-from cutline.methods.settings import Settings
-from cutline.reading import require_engine
-from cutline.store.examples import short_name
 
-_SUGGESTING = 3  # how many of the leading candidates offer what was left out of them
+Weights = str | Mapping[str, float]  # "entropy", "equal", or a weight for each criterion
 
 
-def check(method: Method | Pipeline, settings: Settings) -> None:
-    """Refuse settings that the method cannot honour, before any picture is read."""
-    if method.published and settings.constrained:
-        raise CutlineError(
-            f"{method.name} runs as published, so it takes no length limit and no required or "
-            "banned words; use auto, fast, library or reuse"
+@dataclass(frozen=True)
+class Candidate:
+    """A caption that was proposed. `scores` and `closeness` are filled in by `rank`."""
+
+    text: str
+    origin: str  # "neighbour", "search", "writer", "copy", ...
+    source: str | None = None  # the key of the example that it came from
+    left_out: tuple[str, ...] = ()  # facts of that example, which may not hold of this picture
+    caption_id: int | None = field(default=None, repr=False)
+    measures: Mapping[str, float] = field(default_factory=dict, repr=False)  # its proposer's
+    scores: tuple[float, ...] = ()  # its row of the decision matrix
+    closeness: float = 0.0
+    pieces: tuple[tuple[str, str], ...] = ()  # of an assembled caption: each text and its source
+
+
+@dataclass(frozen=True)
+class Ranking:
+    candidates: tuple[Candidate, ...]  # best first
+    weights: Mapping[str, float] = field(default_factory=dict)  # in the order of their scores
+    weighting: str = "none"  # or "entropy", "equal", "fitted" or "given"
+    scaled: bool = False  # whether the criteria share the scale from 0 to 1
+
+    @classmethod
+    def of(
+        cls,
+        candidates: Sequence[Candidate],
+        matrix: np.ndarray,
+        result: Topsis,
+        weights: Mapping[str, float],
+        weighting: str,
+    ) -> Self:
+        """The candidates in TOPSIS's order, each carrying its row of the matrix."""
+        rows, closeness = matrix.tolist(), result.closeness.tolist()
+        ranked = tuple(
+            replace(candidates[at], scores=tuple(rows[at]), closeness=closeness[at])
+            for at in result.order.tolist()
         )
-    if settings.detailed and not method.uses_large_writer:
+        return cls(ranked, weights, weighting)
+
+    @property
+    def best(self) -> Candidate:
+        return self.candidates[0]
+
+    @property
+    def runners_up(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(c.text for c in self.candidates if c.text != self.best.text))
+
+
+def rank(
+    candidates: Sequence[Candidate],
+    matrix: np.ndarray,
+    criteria: Sequence[str],
+    given: Weights | None,
+    fitted: Mapping[str, float] | None = None,
+    scaled: bool = False,
+) -> Ranking:
+    """By TOPSIS, under the weights that the user gave, or else those fitted, or else entropy's.
+
+    Ties go to the candidate that was proposed first.
+    """
+    if not criteria:
+        return Ranking(tuple(candidates))
+    vector = weight_vector(matrix, criteria, given or fitted or "entropy")
+    result = topsis(matrix, vector, normalise=not scaled)
+    weights = dict(zip(criteria, vector.tolist(), strict=True))
+    weighting = "fitted" if fitted and not given else weighting_of(given)
+    return replace(Ranking.of(candidates, matrix, result, weights, weighting), scaled=scaled)
+
+
+def weighting_of(given: Weights | None) -> str:
+    return "given" if isinstance(given, Mapping) else given or "entropy"
+
+
+def weight_vector(matrix: np.ndarray, criteria: Sequence[str], weights: Weights) -> np.ndarray:
+    """Weights in the order of `criteria`. A criterion that is not given weighs 0."""
+    if weights == "entropy":
+        return entropy_weights(matrix)
+    if weights == "equal":
+        weights = dict.fromkeys(criteria, 1.0)
+    if isinstance(weights, str):
         raise CutlineError(
-            f"{method.name} cannot write detailed captions; use auto, without --fast"
+            f"unknown weights {weights!r}; choose entropy, equal, or a list such as {criteria[0]}=1"
         )
-    if settings.read_text == "always":
-        require_engine()
-    if settings.weights is not None:
-        weight_vector(np.zeros((1, len(method.criteria))), method.criteria, settings.weights)
-
-
-def caption_batch(batch: Batch, method: Method | Pipeline) -> list[Caption]:
-    """A caption for each picture. Text is read only afterwards, so it cannot steer the method."""
-    unread = replace(batch, settings=replace(batch.settings, read_text="never"))
-    return with_words(batch, _chosen(unread, method), may_quote=method.uses_starter)
-
-
-def _chosen(batch: Batch, method: Method | Pipeline) -> list[Caption]:
-    if isinstance(method, Pipeline):
-        return method.caption_batch(batch)
-    return [decide(query, method, is_out_of_distribution(query)) for query in batch.queries()]
-
-
-def decision_matrix(query: Query, method: Method) -> tuple[list[Candidate], np.ndarray]:
-    """The candidates, and their scores [candidates, criteria]."""
-    candidates = method.propose(query)
-    matrix = np.array([CRITERIA[name](query, candidates) for name in method.criteria], np.float64).T
-    return candidates, matrix if method.published else scale(matrix)
-
-
-def weights_name(candidates: Sequence[Candidate]) -> str:
-    """Which fitted weights apply: with no draft to score, `library` decides as `reuse` does."""
-    return "library" if any(c.origin == "writer" for c in candidates) else "reuse"
-
-
-def weighting_of(given: str | Mapping[str, float] | None) -> str:
-    """What the evidence calls the weights that a user gave; "" if none were."""
-    return given if isinstance(given, str) else "" if given is None else "given"
-
-
-def _weights(
-    query: Query, method: Method, candidates: Sequence[Candidate]
-) -> tuple[str | Mapping[str, float], str]:
-    if (given := query.settings.weights) is not None:
-        return given, weighting_of(given)
-    if method.published:
-        return "entropy", "entropy"
-    return query.calibration.weights[weights_name(candidates)], "fitted"
-
-
-def decide(query: Query, method: Method, stranger: bool) -> Caption:
-    candidates, matrix = decision_matrix(query, method)
-    weights, weighting = _weights(query, method, candidates)
-    ranked, used = rank(candidates, matrix, method.criteria, weights, not method.published)
-    chosen = ranked[0]
-    confidence = _confidence(query, chosen, stranger)
-    suggestions = [fact for candidate in ranked[:_SUGGESTING] for fact in candidate.left_out]
-    is_own = any(chosen.source == copy.key for copy in query.copies)
-    if method.published and not is_own and (facts := generalised(chosen.text, query.language)[1]):
-        query.doubtful = True
-        query.notes.append(f"These may be true only of another picture: {'; '.join(facts)}.")
-    query.notes += [f'From {short_name(key)}: "{piece}"' for piece, key in chosen.pieces]
-    evidence = Evidence(
-        method.name,
-        "starter" if query.view.is_starter else "own",
-        neighbours_shown(query.neighbours)
-        if query.shown is None
-        else neighbours_shown(query.shown, None),
-        query.concepts,
-        used,
-        weighting,
-        ranked,
-        tuple(dict.fromkeys(suggestions)),
-        tuple(query.notes),
-        scaled=not method.published,
-    )
-    others = [text for text in dict.fromkeys(c.text for c in ranked) if text != chosen.text]
-    return Caption(
-        chosen.text,
-        confidence,
-        query.doubtful or confidence < query.settings.review_below,
-        keywords(query, chosen),
-        tuple(others[: query.settings.alternatives]),
-        evidence,
-    )
-
-
-def _confidence(query: Query, chosen: Candidate, stranger: bool) -> float:
-    if chosen.origin == "pixels" or any(chosen.source == copy.key for copy in query.copies):
-        return 1.0
-    if chosen.origin == "fallback":
-        return 0.0
-    confidence = query.calibration.confidence(confidence_features(query, chosen))
-    if stranger:
-        query.doubtful = True
-        query.notes.append("This picture is unlike the library's.")
-        return min(confidence, OOD_CONFIDENCE)
-    return confidence
+    if unknown := weights.keys() - criteria:
+        raise CutlineError(f"no criterion {min(unknown)!r} here; choose from {', '.join(criteria)}")
+    given = np.array([weights.get(name, 0) for name in criteria], np.float64)
+    if not (np.isfinite(given.sum()) and (given >= 0).all() and given.any()):
+        raise CutlineError("weights must be 0 or more, and one of them above 0")
+    return given / given.sum()

@@ -1,73 +1,116 @@
-"""Methods and criteria by name. A new one is a function and a registration."""
+"""Methods by name. Another package adds one through the entry-point group `cutline.methods`."""
 
+import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from importlib.metadata import entry_points
 from typing import TypeVar
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from cutline.errors import CutlineError
+from cutline.methods.criteria import criterion, decision_matrix
+from cutline.methods.postprocess import each_picture, verbatim_caption
 from cutline.methods.query import Batch, Query
-from cutline.methods.results import Candidate, Caption
+from cutline.methods.ranking import Candidate, rank, weight_vector
+from cutline.methods.results import Caption
+from cutline.methods.settings import LIMITS, Settings
+from cutline.options import types_of
+from cutline.reading import require_engine
 
-Proposer = Callable[[Query], list[Candidate]]
-Criterion = Callable[[Query, Sequence[Candidate]], ArrayLike]  # a score each; more is better
-Score = TypeVar("Score", bound=Criterion)
+__all__ = ["METHODS", "Method", "criterion", "find_method", "method", "register"]
+
+Proposer = TypeVar("Proposer", bound=Callable[[Query], str | Sequence[str | Candidate]])
+_RETIRED_SETTING = "forecast_pull"  # release 0.1.0 documents it
 
 
 @dataclass(frozen=True)
 class Method:
-    """A recipe: where candidates come from, and what judges them. Ties go to the first proposed."""
-
     name: str
-    propose: Proposer
-    criteria: tuple[str, ...]
-    published: bool = True  # then: the named library alone, raw scores, and no rewriting
-    uses_starter: bool = False  # whether it captions pictures that the library does not know
-    uses_large_writer: bool = False
+    run: Callable[[Batch], list[Caption]]
+    criteria: tuple[str, ...] = ()  # that a user may weigh
+    settings: type | None = None  # the dataclass of its own settings
+    accepts: tuple[str, ...] = ()  # which of `LIMITS` and "detailed" it can honour
+    requires: str | None = None  # the trained part without which it cannot run
+    uses_starter: bool = False  # for pictures that the user's library does not know
+    stand_in: str | None = None  # a quicker method, for a bare vector or while a person waits
+
+    def caption(self, batch: Batch) -> list[Caption]:
+        """One for each picture."""
+        return [replace(c, evidence=replace(c.evidence, method=self.name)) for c in self.run(batch)]
+
+    def check(self, settings: Settings) -> None:
+        """Refuse what it cannot honour, before any picture is read.
+
+        Other methods' settings are passed over, so that one `Settings` can serve a comparison.
+        """
+        for name in (*LIMITS, "detailed"):
+            if getattr(settings, name) and name not in self.accepts:
+                able = sorted(other.name for other in METHODS.values() if name in other.accepts)
+                raise CutlineError(f"{self.name} does not take {name}; use {' or '.join(able)}")
+        _check_names(settings)
+        if self.settings:
+            settings.of(self.settings)
+        if settings.read_text == "always":
+            require_engine()
+        if settings.weights is not None and self.criteria:
+            weight_vector(np.zeros((1, len(self.criteria))), self.criteria, settings.weights)
 
 
-@dataclass(frozen=True)
-class Pipeline:
-    """A method that runs its own steps."""
-
-    name: str
-    caption_batch: Callable[[Batch], list[Caption]]
-    criteria: tuple[str, ...]
-    published: bool = False
-    uses_starter: bool = True
-    uses_large_writer: bool = False
+METHODS: dict[str, Method] = {}
 
 
-METHODS: dict[str, Method | Pipeline] = {}
-CRITERIA: dict[str, Criterion] = {}
+def register(*methods: Method) -> None:
+    METHODS.update({each.name: each for each in methods})
 
 
 def method(
-    name: str, *criteria: str, published: bool = True, uses_starter: bool = False
+    name: str, *criteria: str, settings: type | None = None
 ) -> Callable[[Proposer], Proposer]:
-    def register(propose: Proposer) -> Proposer:
-        METHODS[name] = Method(name, propose, criteria, published, uses_starter)
+    """Register a function that proposes a picture's captions: texts, or `Candidate`s.
+
+    TOPSIS ranks them on the criteria, under entropy weights; with no criteria, the first wins.
+    `settings` is a dataclass with defaults, which the function gets from `query.settings.of`.
+    """
+
+    def decorate(propose: Proposer) -> Proposer:
+        def caption(query: Query) -> Caption:
+            proposed = propose(query)
+            listed = [proposed] if isinstance(proposed, str) else proposed
+            candidates = [Candidate(c, name) if isinstance(c, str) else c for c in listed]
+            if not (candidates and all(candidate.text.strip() for candidate in candidates)):
+                raise CutlineError(f"the method {name} proposed no caption, or an empty one")
+            matrix = decision_matrix(query, candidates, criteria)
+            ranking = rank(candidates, matrix, criteria, query.settings.weights)
+            sources = {candidate.source for candidate in candidates}
+            used = [hit for hit in query.neighbours if hit.key in sources]
+            return verbatim_caption(query, ranking, used)
+
+        register(Method(name, each_picture(caption), criteria, settings))
         return propose
 
-    return register
+    return decorate
 
 
-def criterion(name: str) -> Callable[[Score], Score]:
-    def register(score: Score) -> Score:
-        CRITERIA[name] = score
-        return score
-
-    return register
-
-
-def measured(*names: str) -> None:
-    """Register criteria that are simply what the proposer measured; 0 where it did not."""
-    for name in names:
-        CRITERIA[name] = lambda _, found, name=name: [c.measures.get(name, 0.0) for c in found]  # type: ignore[misc]
-
-
-def find_method(name: str) -> Method | Pipeline:
+def find_method(name: str) -> Method:
+    """An entry point of this name is loaded first, if need be: its module registers the method."""
+    if name in METHODS:
+        return METHODS[name]
+    installed = entry_points(group="cutline.methods")
+    if name not in installed.names:
+        known = sorted({*METHODS, *installed.names})
+        raise CutlineError(f"unknown method {name!r}; choose from {', '.join(known)}")
+    installed[name].load()
     if name not in METHODS:
-        raise CutlineError(f"unknown method {name!r}; choose from {', '.join(sorted(METHODS))}")
+        raise CutlineError(f"{installed[name].module} registers no method named {name!r}")
     return METHODS[name]
+
+
+def _check_names(settings: Settings) -> None:
+    kinds = [Settings, *(each.settings for each in METHODS.values() if each.settings)]
+    known = {name for kind in kinds for name in types_of(kind)} - {"per_method"}
+    for name in settings.per_method:
+        if name == _RETIRED_SETTING:
+            warnings.warn(f"{name} no longer has any effect", FutureWarning, stacklevel=2)
+        elif name not in known:
+            raise CutlineError(f"unknown setting {name!r}; choose from {', '.join(sorted(known))}")

@@ -2,28 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from cutline.decision import entropy_weights, topsis
-from cutline.errors import CutlineError
+from cutline.methods.ranking import Candidate, Ranking, Weights, rank
 from cutline.store import Hit
 
-
-@dataclass(frozen=True)
-class Candidate:
-    """A caption that was proposed. `scores` and `closeness` are filled in by the decision."""
-
-    text: str
-    origin: str  # "neighbour", "search", "writer", "copy", ...
-    source: str | None = None  # the key of the example that it came from
-    left_out: tuple[str, ...] = ()  # facts of that example, which may not hold of this picture
-    caption_id: int | None = field(default=None, repr=False)
-    measures: Mapping[str, float] = field(default_factory=dict, repr=False)  # its proposer's
-    scores: tuple[float, ...] = ()  # its row of the decision matrix
-    closeness: float = 0.0
-    pieces: tuple[tuple[str, str], ...] = ()  # of an assembled caption: each text and its source
+SHOWN_NEIGHBOURS = 8  # unless a method names those that it used
 
 
 @dataclass(frozen=True)
@@ -33,10 +19,6 @@ class Neighbour:
     captions: tuple[str, ...]
 
 
-def neighbours_shown(hits: Sequence[Hit], most: int | None = 8) -> tuple[Neighbour, ...]:
-    return tuple(Neighbour(h.key, h.cosine, tuple(t for _, t in h.captions)) for h in hits[:most])
-
-
 @dataclass(frozen=True)
 class Evidence:
     method: str
@@ -44,18 +26,41 @@ class Evidence:
     neighbours: tuple[Neighbour, ...]
     concepts: Mapping[str, float]
     weights: Mapping[str, float]  # by criterion, in the order of each candidate's scores
-    weighting: str  # "entropy", "equal", "fitted" or "given"
+    weighting: str  # "entropy", "equal", "fitted", "given" or "none"
     candidates: tuple[Candidate, ...]  # best first
     suggestions: tuple[str, ...] = ()  # facts from other pictures' captions, for a person to check
     notes: tuple[str, ...] = ()
     scaled: bool = False  # whether the criteria share the scale from 0 to 1
 
-    def reranked(self, weights: str | Mapping[str, float]) -> "Evidence":
+    @classmethod
+    def of(
+        cls,
+        ranking: Ranking,
+        is_starter: bool,
+        neighbours: Sequence[Hit],
+        concepts: Mapping[str, float],
+        suggestions: Sequence[str] = (),
+        notes: Sequence[str] = (),
+    ) -> Self:
+        """With no method's name yet: `Method.caption` adds it."""
+        return cls(
+            method="",
+            library="starter" if is_starter else "own",
+            neighbours=tuple(
+                Neighbour(hit.key, hit.cosine, tuple(text for _, text in hit.captions))
+                for hit in neighbours
+            ),
+            concepts=concepts,
+            suggestions=tuple(dict.fromkeys(suggestions)),
+            notes=tuple(notes),
+            **vars(ranking),
+        )
+
+    def reranked(self, weights: Weights) -> Self:
         """The same candidates under other weights, with no new search."""
         matrix = np.array([candidate.scores for candidate in self.candidates])
-        candidates, used = rank(self.candidates, matrix, tuple(self.weights), weights, self.scaled)
-        weighting = weights if isinstance(weights, str) else "given"
-        return replace(self, candidates=candidates, weights=used, weighting=weighting)
+        ranking = rank(self.candidates, matrix, tuple(self.weights), weights, scaled=self.scaled)
+        return replace(self, **vars(ranking))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
@@ -76,43 +81,10 @@ class Caption:
     # For each word between spaces, the probability that it is false.
     word_error_probs: tuple[float, ...] = ()
 
+    def with_note(self, note: str, flag: bool = False) -> Self:
+        """With one more line in its evidence and, if `flag`, marked for review."""
+        evidence = replace(self.evidence, notes=(*self.evidence.notes, note))
+        return replace(self, evidence=evidence, needs_review=self.needs_review or flag)
+
     def __str__(self) -> str:
         return self.text
-
-
-def weight_vector(
-    matrix: np.ndarray, criteria: Sequence[str], weights: str | Mapping[str, float]
-) -> np.ndarray:
-    """Weights in the order of `criteria`. A criterion that is not given weighs 0."""
-    if weights == "entropy":
-        return entropy_weights(matrix)
-    if weights == "equal":
-        weights = dict.fromkeys(criteria, 1.0)
-    if isinstance(weights, str):
-        raise CutlineError(
-            f"unknown weights {weights!r}; choose entropy, equal, or a list such as {criteria[0]}=1"
-        )
-    if unknown := weights.keys() - criteria:
-        raise CutlineError(f"no criterion {min(unknown)!r} here; choose from {', '.join(criteria)}")
-    given = np.array([weights.get(name, 0) for name in criteria], np.float64)
-    if not (np.isfinite(given.sum()) and (given >= 0).all() and given.any()):
-        raise CutlineError("weights must be 0 or more, and one of them above 0")
-    return given / given.sum()
-
-
-def rank(
-    candidates: Sequence[Candidate],
-    matrix: np.ndarray,
-    criteria: Sequence[str],
-    weights: str | Mapping[str, float],
-    scaled: bool,
-) -> tuple[tuple[Candidate, ...], dict[str, float]]:
-    """Candidates by TOPSIS, best first and carrying their scores; and the weights used."""
-    vector = weight_vector(matrix, criteria, weights)
-    result = topsis(matrix, vector, normalise=not scaled)
-    rows, closeness = matrix.tolist(), result.closeness.tolist()
-    ranked = tuple(
-        replace(candidates[at], scores=tuple(rows[at]), closeness=closeness[at])
-        for at in result.order.tolist()
-    )
-    return ranked, dict(zip(criteria, vector.tolist(), strict=True))

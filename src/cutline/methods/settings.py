@@ -1,69 +1,44 @@
-"""Everything about a method that can be set. The pages on each method explain the fields."""
+"""What any method can be asked. A method's own settings stand beside it, in a dataclass."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar, cast
 
 from cutline.errors import CutlineError
-from cutline.options import check_numbers
+from cutline.options import Count, NonNegative, Positive, PositiveInt, converted, types_of
+
+T = TypeVar("T")
+LIMITS = "max_words", "require", "ban"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Settings:
-    # Any method
+    """Keywords other than these fields are for single methods, as in `Settings(radius=0.1)`."""
+
     weights: str | Mapping[str, float] | None = None  # entropy, equal, or by criterion
-    alternatives: int = 3
-    review_below: float = 0.6
+    alternatives: Count = 3
+    review_below: NonNegative = 0.6  # a confidence
+    concept_threshold: Positive = 0.35  # the least probability of a detected concept
     subject: str = ""  # what to call the main subject
-    read_text: str = "auto"  # or always, or never
-    # The adaptive neighbourhood (eq. 1)
-    radius: float = 0.25
-    min_neighbours: int = 1
-    max_neighbours: int = 100
-    # mcdm
-    concept_threshold: float = 0.35
-    shortlist: int = 50
-    shortlist_by_concepts: bool = True  # or else by the q vector, whatever was detected
-    match_threshold: float = 0.85  # H
-    missing_penalty: float = 1 / 2  # P when the caption has fewer terms than the image (eq. 6)
-    surplus_penalty: float = 1 / 3  # P when it has more
-    # sumbasic and kl
-    density_neighbours: int = 25
-    density_smoothing: float = 1.0  # the whole library's weight, against 1 for the captions' own
-    # consensus
-    consensus_neighbours: int = 60  # k
-    consensus_peers: int = 125  # m
-    # isia
-    isia_supplement: bool = True  # append the nearest image's caption when that image is near
-    isia_scaled: bool = True  # measure the distance with each feature scaled to [0, 1]
-    isia_threshold: float = 0.0  # 0 for the one that training found
-    isia_remove_unk: bool = True
-    isia_repeats: bool = True  # as published, an LSTM may say the same phrase again and again
-    isia_beam: int = 2
-    # auto
+    read_text: Literal["auto", "always", "never"] = "auto"
+    # Only for a method that `accepts` them
     detailed: bool = False  # two to four sentences
-    # auto, fast, library and reuse
-    max_words: int | None = None
+    max_words: PositiveInt | None = None
     require: tuple[str, ...] = ()
     ban: tuple[str, ...] = ()
-    # reuse and library
-    searched: int = 100
-    search_temperature: float = 0.015
-    neighbour_temperature: float = 0.03
-    finalists: int = 12
-    beam: int = 8
 
-    def __post_init__(self) -> None:
-        zero_suits = """alternatives review_below radius missing_penalty surplus_penalty
-            isia_threshold"""
-        check_numbers(self, zero_suits.split())
-        if self.read_text not in ("auto", "always", "never"):
-            raise CutlineError(f"read_text is {self.read_text!r}; choose auto, always or never")
-        for name in ("require", "ban"):
-            given = getattr(self, name)
-            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+    per_method: Mapping[str, Any] = field(default_factory=dict, hash=False)
+
+    def __init__(self, /, **values: Any) -> None:
+        values |= {n: (values[n],) for n in ("require", "ban") if isinstance(values.get(n), str)}
+        others = {name: values.pop(name) for name in list(values) if name not in types_of(Settings)}
+        fields = converted(Settings, values)
+        vars(self).update(fields, per_method={**fields.get("per_method", {}), **others})
         if both := {w.lower() for w in self.require} & {w.lower() for w in self.ban}:
             raise CutlineError(f"{min(both)!r} is both required and banned; drop one")
 
-    @property
-    def constrained(self) -> bool:
-        return bool(self.max_words or self.require or self.ban)
+    def of(self, kind: type[T]) -> T:
+        """A method's own settings: the dataclass `kind`, with what was given for its fields."""
+        names = types_of(cast(type, kind))
+        given = {name: value for name, value in self.per_method.items() if name in names}
+        return kind(**converted(kind, given))

@@ -21,7 +21,6 @@ from cutline.server.refusals import Refusal
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_PREVIEWS = {"auto": "fast"}  # for a slow method, the one whose caption the page shows meanwhile
 
 
 class Models:
@@ -30,7 +29,7 @@ class Models:
     def __init__(self, captioner: Captioner) -> None:
         self.library = captioner.library
         self.engine = self.preview = Engine(captioner)
-        if method := _PREVIEWS.get(captioner.method.name):
+        if method := captioner.method.stand_in:
             settings = replace(captioner.settings, detailed=False, weights=None, read_text="never")
             self.preview = Engine(Captioner(self.library, method, settings))
         self._learner = Learner(self.library)
@@ -91,7 +90,7 @@ class Backend:
 
     def __init__(self, captioner: Captioner, max_queued: int = 64) -> None:
         self.library = library = captioner.library  # the server's own connection, to read from
-        self.has_preview = captioner.method.name in _PREVIEWS
+        self.has_preview = bool(captioner.method.stand_in)
         load = partial(
             Models.load, library.path, library.device, captioner.method.name, captioner.settings
         )

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline import Captioner, Library
+from cutline.cli.explain import explain
 from cutline.encoders import Picture, unit
 from cutline.errors import CutlineError, LibraryError
 from cutline.methods import Batch, Settings
@@ -79,13 +80,13 @@ def test_an_lstm_that_prefers_unk_to_every_word_still_says_something(trained):
 @pytest.mark.parametrize("scaled", [True, False])
 def test_a_near_caption_is_appended_named_and_flagged(trained, scaled):
     result = caption(trained, "red", "box", isia_threshold=99.0, isia_scaled=scaled, review_below=0)
-    whole, *parts = result.evidence.candidates
-    written, borrowed = sorted(parts, key=lambda part: part.origin)
-    assert result.text == whole.text == f"{written.text}. {borrowed.text}"
-    assert "red-box" in borrowed.source
+    [whole], (written, borrowed) = result.evidence.candidates, result.alternatives
+    assert result.text == whole.text == f"{written}. {borrowed}"
+    assert "red-box" in result.evidence.neighbours[0].key
+    assert not result.evidence.weights and "Decision matrix" not in explain(result)
     assert result.needs_review
     assert any(
-        note.startswith("Appended from red-box") and "distance" in note and borrowed.text in note
+        note.startswith("Appended from red-box") and "distance" in note and borrowed in note
         for note in result.evidence.notes
     )
 

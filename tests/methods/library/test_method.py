@@ -126,7 +126,7 @@ def test_results_keep_their_order_and_do_not_depend_on_the_batch(plain):
     ("options", "message"),
     [
         ({"method": "best"}, "unknown method 'best'"),
-        ({"method": "mcdm", "ban": "dog"}, "runs as published"),
+        ({"method": "mcdm", "ban": "dog"}, "mcdm does not take ban; use auto or fast"),
         ({"weights": {"beauty": 1}}, "no criterion 'beauty'"),
         ({"weights": {"likeness": -1}}, "0 or more"),
         ({"beam": 0}, "beam is 0"),

@@ -12,8 +12,9 @@ from cutline import Captioner, Library, Settings
 from cutline.encoders import Picture, unit
 from cutline.formats import Record
 from cutline.language.fit import fit_language
-from cutline.methods import Batch, caption_batch, find_method, pools
+from cutline.methods import Batch, find_method
 from cutline.methods.calibration import Calibration
+from cutline.methods.library import pools
 from cutline.methods.library.fit import Fold, fit_calibration
 from cutline.store.corpus import Corpus
 from cutline.tagging.concepts import Concepts
@@ -112,7 +113,7 @@ def scripted(monkeypatch):
 
 def caption(view, starter=None, **settings):
     batch = Batch(view, [Picture(RED_BOX)], Settings(**settings), starter=starter)
-    return caption_batch(batch, find_method(METHOD))[0]
+    return find_method(METHOD).caption(batch)[0]
 
 
 def proposed(result, origin=None):

@@ -1,7 +1,26 @@
 """`auto` and `fast`: a large or a small writer proposes, and a fitted ranking decides."""
 
 from cutline.methods.auto import pipeline, ranker
-from cutline.methods.registry import METHODS, Pipeline
+from cutline.methods.library.pools import LibrarySettings
+from cutline.methods.registry import Method, register
+from cutline.methods.settings import LIMITS
 
-METHODS["auto"] = Pipeline("auto", pipeline.auto, ranker.CRITERIA, uses_large_writer=True)
-METHODS["fast"] = Pipeline("fast", pipeline.fast, ranker.WITHOUT_TEXT_TOWER)
+register(
+    Method(
+        "auto",
+        pipeline.auto,
+        ranker.CRITERIA,
+        LibrarySettings,
+        accepts=(*LIMITS, "detailed"),
+        uses_starter=True,
+        stand_in="fast",
+    ),
+    Method(
+        "fast",
+        pipeline.fast,
+        ranker.WITHOUT_TEXT_TOWER,
+        LibrarySettings,
+        accepts=LIMITS,
+        uses_starter=True,
+    ),
+)

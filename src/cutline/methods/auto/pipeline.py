@@ -1,6 +1,6 @@
 """`auto` and `fast`, from top to bottom: route, propose, clean, score, rank, flag."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -8,17 +8,18 @@ import numpy as np
 
 from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
-from cutline.methods import ranking
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.drafting import Drafting, Scored, clean, is_clean, propose_together
 from cutline.methods.auto.models import Models, large_models, small_models
 from cutline.methods.auto.routing import Route, route
+from cutline.methods.auto.templated import templated
 from cutline.methods.constraints import says_any
-from cutline.methods.library.method import LIBRARY, bare_caption
+from cutline.methods.library.method import bare_caption, library_with_own_weights
+from cutline.methods.postprocess import postprocess
 from cutline.methods.query import Batch, Query
-from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown, rank
+from cutline.methods.ranking import Candidate, rank
+from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
 from cutline.runtime import Device
-from cutline.store import Hit
 from cutline.tagging.keywords import keywords
 from cutline.text.stopwords import content_of
 from cutline.text.style import Style
@@ -28,40 +29,46 @@ from cutline.writer.prompt import MOST_TAGS
 
 def auto(batch: Batch) -> list[Caption]:
     if all(picture.thumbnail for picture in batch.pictures):
-        return _caption_batch(batch, "auto", large_models)
+        return _caption_batch(batch, large_models)
     if len(batch.pictures) > 1:
         return [c for picture in batch.pictures for c in auto(replace(batch, pictures=[picture]))]
-    settings = replace(batch.settings, weights=None, detailed=False)
+    [caption] = fast(replace(batch, settings=replace(batch.settings, weights=None, detailed=False)))
     note = "Only the picture's vector is known, so this caption was made as --fast makes it."
-    return [
-        _noted(c, note)
-        for c in _caption_batch(replace(batch, settings=settings), "auto", small_models)
-    ]
+    return [caption.with_note(note)]
 
 
 def fast(batch: Batch) -> list[Caption]:
-    return _caption_batch(batch, "fast", small_models)
+    return _caption_batch(batch, small_models)
 
 
-def _caption_batch(batch: Batch, method: str, load: Callable[[Device], Models]) -> list[Caption]:
+def _caption_batch(batch: Batch, load: Callable[[Device], Models]) -> list[Caption]:
+    """A library's template comes first; the writer is loaded only if a picture is left."""
+    queries = batch.queries()
+    found = [templated(query) for query in queries]
+    rest = [query for query, caption in zip(queries, found, strict=True) if caption is None]
+    written = iter(_written(batch, rest, load) if rest else ())
+    return postprocess(batch, [caption or next(written) for caption in found], may_quote=True)
+
+
+def _written(batch: Batch, queries: list[Query], load: Callable[[Device], Models]) -> list[Caption]:
     """Each core takes a few pictures. No picture's caption depends on the others."""
-    # The library is asked with its own weights: those that a user gives are for our criteria.
-    library = replace(batch, settings=replace(batch.settings, weights=None))
     bank = batch.view if batch.view.is_starter else batch.starter
     if bank is None or bank.encoder != SIGLIP2:
         note = "The shipped writers need the default encoder, so the library answered alone."
-        captions = [_noted(caption, note) for caption in ranking.caption_batch(library, LIBRARY)]
-    else:
-        models = load(batch.device)
-        retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
-        jobs = [
-            (query, route(query), Drafting(models, query.picture, hits, batch.settings))
-            for query, hits in zip(library.queries(), retrieved, strict=True)
-        ]
-        cores = models.writer.streams
-        groups = batches(jobs, min(-(-len(jobs) // cores), models.limits.together))
-        captions = [c for g in ordered_map(_caption_group, groups, cores, len(jobs)) for c in g]
-    return [replace(c, evidence=replace(c.evidence, method=method)) for c in captions]
+        return [library_with_own_weights(query).with_note(note) for query in queries]
+    models = load(batch.device)
+    retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
+    jobs = [
+        (
+            query,
+            route(query),
+            Drafting(models, query.picture, retrieved[query.index], batch.settings),
+        )
+        for query in queries
+    ]
+    cores = models.writer.streams
+    groups = batches(jobs, min(-(-len(jobs) // cores), models.limits.together))
+    return [c for group in ordered_map(_caption_group, groups, cores, len(jobs)) for c in group]
 
 
 def _caption_group(jobs: list[tuple[Query, Route, Drafting]]) -> list[Caption]:
@@ -106,34 +113,24 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
         candidates = [Candidate(bare_caption(settings, (way.style or Style()).apply), "fallback")]
     fitted = drafting.models.ranker.weights
     matrix = np.array([[c.measures.get(name, 0.0) for name in fitted] for c in candidates])
-    ranked, used = rank(candidates, matrix, tuple(fitted), settings.weights or fitted, scaled=True)
-    text, confidence = ranked[0].text, ranked[0].measures.get("truth", 0.0)
+    ranking = rank(candidates, matrix, tuple(fitted), settings.weights, fitted, scaled=True)
+    text, confidence = ranking.best.text, ranking.best.measures.get("truth", 0.0)
     if settings.detailed and confidence:
         text, confidence = _detailed(_plain(text, way.style), confidence, drafting, dress)
 
     # Flag.
     tagger = drafting.models.tagger
     found = keywords(tagger, drafting.tags, drafts, drafting.models.ranker.keyword)
-    neighbours: Sequence[Hit] = query.neighbours if way.answer else drafting.retrieved
-    evidence = Evidence(
-        "",
-        "own" if way.answer else "starter",
-        neighbours_shown(neighbours),
-        tagger.best(drafting.tags, MOST_TAGS),
-        used,
-        ranking.weighting_of(settings.weights) or "fitted",
-        ranked,
-        ranked[0].left_out,
-        tuple(notes),
-        scaled=True,
-    )
-    others = dict.fromkeys(c.text for c in (*ranked, *runners_up) if c.text != ranked[0].text)
+    shown = (query.neighbours if way.answer else drafting.retrieved)[:SHOWN_NEIGHBOURS]
+    tags = tagger.best(drafting.tags, MOST_TAGS)
+    evidence = Evidence.of(ranking, not way.answer, shown, tags, ranking.best.left_out, notes)
+    others = replace(ranking, candidates=(*ranking.candidates, *runners_up)).runners_up
     return Caption(
         text,
         confidence,
         confidence < settings.review_below or not confidence,
         tuple(term for term in found if not says_any(term, settings.ban)),
-        tuple(others)[: settings.alternatives],
+        others[: settings.alternatives],
         evidence,
         word_error_probs=_word_error_probs(text, [*written, *lent]),
     )
@@ -189,12 +186,7 @@ def _in_own_words(way: Route) -> Caption:
     evidence = replace(way.answer.evidence, candidates=(offered, *others))
     alternatives = tuple(text for text in way.answer.alternatives if text != offered.text)
     caption = replace(way.answer, text=offered.text, alternatives=alternatives, evidence=evidence)
-    return _noted(caption, note)
-
-
-def _noted(caption: Caption, note: str) -> Caption:
-    notes = *caption.evidence.notes, note
-    return replace(caption, evidence=replace(caption.evidence, notes=notes))
+    return caption.with_note(note)
 
 
 def _plain(text: str, style: Style | None) -> str:

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from cutline.methods import ranking
 from cutline.methods.auto import thresholds
 from cutline.methods.confidence import (
     gap,
     is_out_of_distribution,
     near_duplicates,
 )
-from cutline.methods.library.method import LIBRARY
+from cutline.methods.library.method import library_with_own_weights
 from cutline.methods.query import Query
-from cutline.methods.results import Candidate, Caption
+from cutline.methods.ranking import Candidate
+from cutline.methods.results import Caption
 from cutline.text.style import Style
 from cutline.text.words import words_of
 from cutline.writer.small import SmallModel
@@ -33,7 +33,7 @@ def route(query: Query) -> Route:
     has_style = language.has_style and not (query.view.is_starter or language.is_foreign)
     style = language.style if has_style else None
     if query.copies or query.is_blank:
-        answer = library_caption(query)
+        answer = library_with_own_weights(query)
         if answer.evidence.candidates[0].origin in ("copy", "pixels"):
             return Route(settled=answer)
     if query.view.is_starter or is_out_of_distribution(query):
@@ -45,7 +45,7 @@ def route(query: Query) -> Route:
     is_trained = query.view.part(SmallModel) is not None
     if not (near or described or is_trained):
         return Route(style=style)
-    answer = library_caption(query)
+    answer = library_with_own_weights(query)
     proposals = list(filter(_stands_alone, answer.evidence.candidates))
     return Route(
         answer=answer,
@@ -55,11 +55,6 @@ def route(query: Query) -> Route:
         is_covered=is_trained or described or len(near) >= thresholds.NEAR_EXAMPLES,
         style=style,
     )
-
-
-def library_caption(query: Query) -> Caption:
-    """What this library alone makes of the picture."""
-    return ranking.decide(query, LIBRARY, stranger=False)
 
 
 def _stands_alone(candidate: Candidate) -> bool:

@@ -1,6 +1,6 @@
 """`isia` (Liang et al. 2017): what an LSTM writes, then the caption of an image that is near."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +8,26 @@ import numpy as np
 from cutline.errors import LibraryError
 from cutline.methods.isia.beam import Beam
 from cutline.methods.isia.model import Features, Isia
-from cutline.methods.neighbourhood import captions_of
-from cutline.methods.query import Batch, Query
-from cutline.methods.registry import measured, method
-from cutline.methods.results import Candidate
+from cutline.methods.postprocess import verbatim_caption
+from cutline.methods.query import Batch, Query, once
+from cutline.methods.ranking import Candidate, Ranking
+from cutline.methods.results import Caption
+from cutline.options import NonNegative, PositiveInt
 from cutline.store import Hit, View
 from cutline.store.examples import short_name
 from cutline.text.vocabulary import UNKNOWN
-from cutline.text.words import words_of
 
 _SCANNED_ROWS = 2_048  # at a time, as floats
-measured("portion")  # of the whole caption's words: its parts are listed after it
+
+
+@dataclass(frozen=True)
+class IsiaSettings:
+    isia_supplement: bool = True  # append the nearest image's caption when that image is near
+    isia_scaled: bool = True  # measure the distance with each feature scaled to [0, 1]
+    isia_threshold: NonNegative = 0.0  # 0 for the one that training found
+    isia_remove_unk: bool = True
+    isia_repeats: bool = True  # as published, an LSTM may say the same phrase again and again
+    isia_beam: PositiveInt = 2
 
 
 class Generated(NamedTuple):
@@ -32,51 +41,45 @@ class Nearest(NamedTuple):
     distance: float
 
 
-@method("isia", "portion")
-def isia(query: Query) -> list[Candidate]:
-    models, written = _models(query.view), query.mine(generated)
-    query.notes += [
-        f"Band {written.band + 1} of {len(models.bands)}: {models.span(written.band)} words.",
-        f'Generated: "{written.text}"',
+def isia(query: Query) -> Caption:
+    """The paper's steps in order. Nothing competes, so nothing is ranked."""
+    models, settings = _models(query.batch), query.settings.of(IsiaSettings)
+
+    # The SVM picks a band of lengths, and that band's LSTM writes.
+    band, text, reached_limit = generated(query.batch)[query.index]
+    notes = [
+        f"Band {band + 1} of {len(models.bands)}: {models.span(band)} words.",
+        f'Generated: "{text}"',
     ]
-    if written.reached_limit:
-        limit = models.bands[written.band].max_words
-        query.notes.append(f"The generated part stops at its band's limit of {limit} words.")
-    parts = [Candidate(written.text, "lstm")]
-    if query.settings.isia_supplement:
-        parts += _supplement(query, models)
-    if len(parts) > 1:
-        parts.insert(0, Candidate(joined(written.text, parts[1].text), "lstm and neighbour"))
-    total = max(len(words_of(parts[0].text)), 1)
-    return [
-        Candidate(c.text, c.origin, c.source, measures={"portion": len(words_of(c.text)) / total})
-        for c in parts
-    ]
+    if reached_limit:
+        limit = models.bands[band].max_words
+        notes.append(f"The generated part stops at its band's limit of {limit} words.")
+    alone = Ranking((Candidate(text, "lstm"),))
 
-
-def joined(written: str, borrowed: str) -> str:
-    return f"{written}. {borrowed}"
-
-
-def _supplement(query: Query, models: Isia) -> list[Candidate]:
-    settings = query.settings
-    if (near := query.mine(nearest_images)) is None:
-        return []
+    # The nearest image's caption is appended, if that image is near enough.
+    near = nearest_images(query.batch)[query.index] if settings.isia_supplement else None
+    if near is None:
+        return verbatim_caption(query, alone, notes=notes)
     tuned = models.scaled_threshold if settings.isia_scaled else models.raw_threshold
     threshold = settings.isia_threshold or tuned
-    query.shown = [near.hit]
-    where = f"{short_name(near.hit.key)}, at distance {near.distance:.3g}"
+    where = (
+        f"{short_name(near.hit.key)}, at distance {near.distance:.3g} (threshold {threshold:.3g})"
+    )
     if near.distance >= threshold:  # the paper's text has this reversed; its Table 5 does not
-        query.notes.append(f"Nothing appended from {where} (threshold {threshold:.3g}).")
-        return []
-    borrowed = captions_of([near.hit])[:1]
-    query.doubtful = True
-    query.notes.append(f'Appended from {where} (threshold {threshold:.3g}): "{borrowed[0].text}"')
-    return borrowed
+        return verbatim_caption(
+            query, alone, [near.hit], [*notes, f"Nothing appended from {where}."]
+        )
+    _, borrowed = near.hit.captions[0]
+    whole = Ranking((Candidate(joined(text, borrowed), "lstm and neighbour"),))
+    caption = verbatim_caption(
+        query, whole, [near.hit], [*notes, f'Appended from {where}: "{borrowed}"']
+    )
+    parts = (text, borrowed)[: query.settings.alternatives]
+    return replace(caption, needs_review=True, alternatives=parts)
 
 
-def _models(view: View) -> Isia:
-    if (models := view.part(Isia)) is None:
+def _models(batch: Batch) -> Isia:
+    if (models := batch.view.part(Isia)) is None:
         raise LibraryError(
             "isia needs models trained on your own library, and this one has none; "
             "run: cutline train --method isia --library DIR"
@@ -84,8 +87,13 @@ def _models(view: View) -> Isia:
     return models
 
 
+def joined(written: str, borrowed: str) -> str:
+    return f"{written}. {borrowed}"
+
+
+@once
 def generated(batch: Batch) -> list[Generated]:
-    models, settings = _models(batch.view), batch.settings
+    models, settings = _models(batch), batch.settings.of(IsiaSettings)
     beam = Beam(settings.isia_beam, banned=(), allow_repeats=settings.isia_repeats)
     results = []
     written = models.write(batch.vectors, beam, batch.device)
@@ -99,12 +107,13 @@ def generated(batch: Batch) -> list[Generated]:
     return results
 
 
+@once
 def nearest_images(batch: Batch) -> list[Nearest | None]:
     """By Euclidean distance: between unit vectors, or between those scaled to [0, 1]."""
-    view, features = batch.view, _models(batch.view).features
+    view, features = batch.view, _models(batch).features
     if not len(view.images):
         return [None] * len(batch.pictures)
-    scaled = batch.settings.isia_scaled
+    scaled = batch.settings.of(IsiaSettings).isia_scaled
     sought = _nearest_when_scaled(view, batch.vectors, features) if scaled else batch.vectors
     results: list[Nearest | None] = []
     for vector, hits in zip(

@@ -14,9 +14,10 @@ from torch import nn
 
 from cutline.encoders import Picture, batches
 from cutline.errors import CutlineError, LibraryError
-from cutline.methods import Batch, Settings
 from cutline.methods.isia.method import generated, joined, nearest_images
 from cutline.methods.isia.model import Band, Features, Isia, Svm
+from cutline.methods.query import Batch
+from cutline.methods.settings import Settings
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.options import Positive, PositiveInt
 from cutline.progress import Progress

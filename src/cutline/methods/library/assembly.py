@@ -12,9 +12,9 @@ from cutline.methods.constraints import obeys, says, says_any
 from cutline.methods.criteria import likeness
 from cutline.methods.library.expectation import cached_terms, expectation
 from cutline.methods.library.pieces import Piece, Role, pieces_of, written
-from cutline.methods.pools import pool
-from cutline.methods.query import Query
-from cutline.methods.results import Candidate
+from cutline.methods.library.pools import pool
+from cutline.methods.query import Query, once
+from cutline.methods.ranking import Candidate
 
 _READ_WORDS = 4_000  # whole captions are taken apart, best first, until this many words are read
 _READ_CAPTIONS = 10  # and at least this many, however long they are
@@ -46,7 +46,7 @@ class Assembly:
     """A caption that grows piece by piece, and never contradicts or repeats itself."""
 
     def __init__(self, query: Query, first: Piece) -> None:
-        self._expected, self._phrasing = query.once(expectation), query.language.phrasing
+        self._expected, self._phrasing = expectation(query), query.language.phrasing
         longest = _LONGEST * self._phrasing.usual_words
         self._room = min(longest, query.settings.max_words or longest)
         self.pieces: list[Piece] = []
@@ -120,13 +120,14 @@ def _remote_from(caption: str, query: Query) -> set[str]:
 
     An unusual picture has neighbours of several kinds, and no word need show that they differ.
     """
-    pictures = query.once(_pictures)
+    pictures = _pictures(query)
     if caption not in pictures:
         return set()
     least = query.similar_images[-1].cosine
     return {other for other, vector in pictures.items() if vector @ pictures[caption] < least}
 
 
+@once
 def _pictures(query: Query) -> dict[str, np.ndarray]:
     """The image vector of each caption nearby that has one."""
     if not query.similar_images:
@@ -141,11 +142,8 @@ def with_assembled(query: Query, whole: Sequence[Candidate]) -> list[Candidate]:
     """Of these and some assembled captions, those likeliest to share words with the true one."""
     if not query.language.phrasing.usual_words:
         return list(whole)
-    if query.language.names.clinical:
-        query.doubtful = True
-        query.notes.append("The findings are those of other patients with similar images.")
     candidates = [*whole, *assembled(query)]
-    overlaps = [query.once(expectation).overlap(candidate.text) for candidate in candidates]
+    overlaps = [expectation(query).overlap(candidate.text) for candidate in candidates]
     least = _KEEP_WITHIN * max(overlaps, default=0)
     ranked = sorted(zip(overlaps, candidates, strict=True), key=lambda pair: -pair[0])
     return [candidate for overlap, candidate in ranked if overlap >= least]
@@ -173,7 +171,7 @@ def assembled(query: Query) -> Iterator[Candidate]:
 
 
 def _offers(query: Query) -> Iterator[Offer]:
-    expected, banned = query.once(expectation), query.settings.ban
+    expected, banned = expectation(query), query.settings.ban
     bar = _BAR * max((expected.overlap(text) for text in expected.voters), default=0)
     rates = query.language.phrasing.rates
     unlikely = {
@@ -193,7 +191,7 @@ def _offers(query: Query) -> Iterator[Offer]:
 
 
 def _candidate(query: Query, text: str, pieces: Sequence[Piece]) -> Candidate:
-    by_text = {c.text: c for c in reversed(query.once(pool).captions)}
+    by_text = {c.text: c for c in reversed(pool(query).captions)}
     sources = [by_text[piece.caption] for piece in pieces]
     return Candidate(
         text,

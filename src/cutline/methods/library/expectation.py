@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from cutline.methods.pools import pool
-from cutline.methods.query import Query
+from cutline.methods.library.pools import pool
+from cutline.methods.query import Query, once
 from cutline.tagging.concepts import Concepts
 from cutline.text.phrasing import terms_of
 
@@ -51,8 +51,9 @@ class Expectation:
         return 2 * self.matches(terms, {}) / (len(terms) + self.length)
 
 
+@once
 def expectation(query: Query) -> Expectation:
-    around = query.once(pool)
+    around = pool(query)
     shares = np.array([1 - _SEARCH_SHARE, _SEARCH_SHARE]) @ around.shares
     # The pictures of one case often share a caption, whose vote grows as the root of their number.
     repeats = Counter((c.text, c.origin) for c in around.captions)

@@ -6,16 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec import structs
 
+from cutline.decision import scale
 from cutline.encoders import Picture, batches
-from cutline.methods import Batch, Candidate, Method, Settings
-from cutline.methods.baselines import nearest_image
 from cutline.methods.calibration import DEFAULT_COEFFICIENTS, DEFAULT_WEIGHTS, FEATURES, Calibration
 from cutline.methods.confidence import confidence_features, is_right, starter_likeness
-from cutline.methods.library.method import LIBRARY, REUSE
-from cutline.methods.pools import rarity
-from cutline.methods.query import Query
-from cutline.methods.ranking import decision_matrix, weights_name
-from cutline.methods.results import rank, weight_vector
+from cutline.methods.criteria import decision_matrix
+from cutline.methods.library.criteria import LIBRARY_CRITERIA, REUSE_CRITERIA
+from cutline.methods.library.method import Proposal, propose_all, propose_retrieved, weights_name
+from cutline.methods.library.pools import rarity
+from cutline.methods.neighbourhood import captions_of
+from cutline.methods.query import Batch, Query
+from cutline.methods.ranking import Candidate, rank, weight_vector
+from cutline.methods.settings import Settings
 from cutline.metrics import cider_d
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.runtime import Device
@@ -58,7 +60,7 @@ class Trial:
     worth: np.ndarray
 
     def choice(self, weights: Mapping[str, float]) -> Candidate:
-        return rank(self.candidates, self.matrix, self.criteria, weights, scaled=True)[0][0]
+        return rank(self.candidates, self.matrix, self.criteria, weights, scaled=True).best
 
 
 def fit_calibration(
@@ -67,9 +69,9 @@ def fit_calibration(
     """The weights, then the model of confidence, then what counts as near and far."""
     # No near duplicate answers here, so that every trial is a real decision.
     asked = list(_queries(folds, Calibration(duplicate_cosine=2.0), starter, device))
-    trials = {"reuse": [_trial(query, references, REUSE) for query, references in asked]}
+    trials = {"reuse": [_trial(q, true, propose_retrieved(q), REUSE_CRITERIA) for q, true in asked]}
     if folds[0].view.part(SmallModel):
-        written = (_trial(query, references, LIBRARY) for query, references in asked)
+        written = (_trial(q, true, propose_all(q), LIBRARY_CRITERIA) for q, true in asked)
         trials["library"] = [t for t in written if weights_name(t.candidates) == "library"]
     fitted = {name: _fit_weights(trials[name], DEFAULT_WEIGHTS[name]) for name in trials}
     weights = DEFAULT_WEIGHTS | fitted
@@ -79,7 +81,7 @@ def fit_calibration(
         far, near = float(rare) - 0.06, max(float(usual + 1) / 2, calibration.duplicate_cosine)
         calibration = structs.replace(calibration, ood_cosine=far, duplicate_cosine=near)
     if starter and (own := [fit for fold in folds for fit in fold.own_likeness]):
-        best = [query.mine(starter_likeness) for query, _ in asked]
+        best = [starter_likeness(query.batch)[query.index] for query, _ in asked]
         gap = float(np.median(np.subtract(best, own)))
         calibration = structs.replace(calibration, usual_gap=max(gap, calibration.usual_gap))
     return calibration
@@ -107,10 +109,13 @@ def worth(query: Query, texts: Sequence[str], references: Sequence[str]) -> np.n
     return cider_d(said, true, frequencies)
 
 
-def _trial(query: Query, references: Sequence[str], method: Method) -> Trial:
-    candidates, matrix = decision_matrix(query, method)
+def _trial(
+    query: Query, references: Sequence[str], proposal: Proposal, criteria: tuple[str, ...]
+) -> Trial:
+    candidates = proposal.candidates
+    matrix = scale(decision_matrix(query, candidates, criteria))
     scores = worth(query, [candidate.text for candidate in candidates], references)
-    return Trial(query, references, candidates, matrix, method.criteria, scores)
+    return Trial(query, references, candidates, matrix, criteria, scores)
 
 
 def _fit_weights(trials: Sequence[Trial], prior: dict[str, float]) -> dict[str, float]:
@@ -145,7 +150,7 @@ def _calibrate(
     from scipy.optimize import minimize
 
     cases = [(t, t.choice(weights[name])) for name, listed in trials.items() for t in listed]
-    cases += [(t, nearest_image(t.query)[0]) for t in trials["reuse"]]
+    cases += [(t, captions_of(t.query.neighbours[:1])[0]) for t in trials["reuse"]]
     features = np.array(
         [list(confidence_features(trial.query, chosen).values()) for trial, chosen in cases]
     )

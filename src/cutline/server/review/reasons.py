@@ -43,9 +43,6 @@ CRITERIA = {
     "neighbours": _SHARED._replace(label="Like similar pictures"),
     "length": Criterion("Usual length", "As long as captions here are", "has a less usual length"),
     "brevity": Criterion("Short", "It claims little, so little can be wrong", "claims more"),
-    "portion": Criterion(
-        "Whole", "Its share of the whole caption", "is only a part of the caption"
-    ),
     **dict.fromkeys(
         ("source", "nearness"),
         Criterion(

@@ -14,7 +14,8 @@ from cutline.methods.confidence import (
 )
 from cutline.methods.constraints import obeys, says_any
 from cutline.methods.query import Query
-from cutline.methods.results import Candidate, Caption, Evidence, neighbours_shown
+from cutline.methods.ranking import Candidate, Ranking
+from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
 from cutline.templates.classifier import Attributes
 from cutline.text.facts import Names, generalise
 from cutline.text.stopwords import STOP_WORDS
@@ -31,7 +32,7 @@ _BEAM = 64
 _UNSURE_BELOW = 0.8
 
 
-def templated(query: Query, method: str) -> Caption | None:
+def templated(query: Query) -> Caption | None:
     """None if no template suits the picture, or none of its captions obeys the settings."""
     model = _suited(query)
     if model is None:
@@ -51,21 +52,11 @@ def templated(query: Query, method: str) -> Caption | None:
     warnings = [*_uncertain_terms(terms, chances, choice)]
     if is_out_of_distribution(query) and _margin(query) < _SAFE_MARGIN:
         warnings.append("This picture is not much like the library's.")
-    evidence = Evidence(
-        method,
-        "own",
-        neighbours_shown(query.neighbours),
-        chosen,
-        {"attributes": 1.0},
-        "fitted",
-        tuple(Candidate(said, "template", scores=(p,), closeness=p) for said, _, p in best),
-        left_out,
-        (
-            "The library's captions follow a pattern; each part was chosen from this picture.",
-            *warnings,
-        ),
-        scaled=True,
-    )
+    candidates = tuple(Candidate(said, "template", scores=(p,), closeness=p) for said, _, p in best)
+    ranking = Ranking(candidates, {"attributes": 1.0}, "fitted", scaled=True)
+    note = "The library's captions follow a pattern; each part was chosen from this picture."
+    shown = query.neighbours[:SHOWN_NEIGHBOURS]
+    evidence = Evidence.of(ranking, False, shown, chosen, left_out, [note, *warnings])
     likely = (term for term, chance in chosen.items() if chance >= 0.5)
     keywords = (word for term in likely for word in _keywords(term, query.language.names))
     return Caption(

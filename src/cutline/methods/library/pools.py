@@ -6,8 +6,9 @@ from itertools import islice
 import numpy as np
 
 from cutline.methods.neighbourhood import captions_of
-from cutline.methods.query import Batch, Query
-from cutline.methods.results import Candidate
+from cutline.methods.query import Batch, Query, once
+from cutline.methods.ranking import Candidate
+from cutline.options import Positive, PositiveInt
 from cutline.text.ngrams import Frequencies
 from cutline.text.repetition import echoes
 from cutline.text.votes import Votes
@@ -20,6 +21,15 @@ _VOTING_CAPTIONS = 100
 _ECHO_GAP = 6  # content words, within which a draft may not use one again
 _LENGTH_NATS = 1.0  # what a draft earns for each word
 _FEW_DOCUMENTS = 50  # below this, how rare a word is in the library says little
+
+
+@dataclass(frozen=True)
+class LibrarySettings:
+    searched: PositiveInt = 100  # captions that vote
+    search_temperature: Positive = 0.015  # in cosine: how fast a vote fades
+    neighbour_temperature: Positive = 0.03
+    finalists: PositiveInt = 12  # retrieved captions that compete
+    beam: PositiveInt = 8  # drafts to write
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +51,14 @@ def rarity(query: Query) -> Frequencies | None:
     return frequencies if frequencies.documents >= _FEW_DOCUMENTS else None
 
 
+@once
 def pool(query: Query) -> Pool:
-    settings = query.settings
+    settings = query.settings.of(LibrarySettings)
     # Long captions differ so much that it takes more of them to agree.
     voters = None if query.language.phrasing.usual_words else _VOTING_NEIGHBOURS
     near = captions_of(query.similar_images[:voters])[:_VOTING_CAPTIONS]
-    found = captions_of(query.searched if near else query.neighbours, "search")
+    hits = query.search_captions(settings.searched) if near else query.neighbours
+    found = captions_of(hits[: settings.searched], "search")
     shares = np.zeros((2, len(near) + len(found)))
     for row, columns, captions, temperature in (
         (0, slice(len(near)), near, settings.neighbour_temperature),
@@ -57,19 +69,21 @@ def pool(query: Query) -> Pool:
     return Pool(near + found, shares, votes)
 
 
+@once
 def drafts(batch: Batch) -> list[list[Candidate]]:
     """What the library's own writer says of each picture, if it has one."""
     model, settings = batch.view.part(SmallModel), batch.settings
     if model is None:
         return [[] for _ in batch.pictures]
+    width = settings.of(LibrarySettings).beam
     required = dict.fromkeys(settings.require, 1.0)
     tags = [required | found for found in model.tags(list(batch.vectors))]
     limits = settings.require, settings.ban, settings.max_words
     searches = [
-        BeamSearch(context, settings.beam, "", *limits, _LENGTH_NATS)
+        BeamSearch(context, width, "", *limits, _LENGTH_NATS)
         for context in model.on(batch.device).look(batch.pictures, tags)
     ]
-    return [_candidates(found, settings.beam) for found in search_together(searches)]
+    return [_candidates(found, width) for found in search_together(searches)]
 
 
 def _candidates(logprobs: dict[str, float], most: int) -> list[Candidate]:
