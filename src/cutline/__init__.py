@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    # ruff: noqa: F401
     from cutline.alt_text import check_alt_text, fill_alt_text
     from cutline.captioner import Captioner
     from cutline.errors import CutlineError, ImageError
@@ -35,21 +36,7 @@ _HOMES = {
     "score_captions": "cutline.evaluation.scoring",
     "tag": "cutline.tagging.pictures",
 }
-__all__ = [
-    "Caption",
-    "Captioner",
-    "CutlineError",
-    "ImageError",
-    "Library",
-    "PictureIndex",
-    "Settings",
-    "check_alt_text",
-    "clear_cache",
-    "download",
-    "fill_alt_text",
-    "score_captions",
-    "tag",
-]
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -285,9 +285,8 @@ class Library:
         """
         self.store.db.check_writable()
         self.view(progress)
-        return fitting.train(
-            self.store, method, self.device, progress, by_name(assignments) | options
-        )
+        options = by_name(assignments) | options
+        return fitting.train(self.store, method, self.device, progress, options)
 
     def view(self, progress: Progress = quiet) -> View:
         """The library as it stands, fitted first if a part is missing or of another version."""

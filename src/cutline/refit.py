@@ -12,7 +12,6 @@ from cutline.errors import CutlineError, require
 from cutline.language import Language
 from cutline.language.fit import fit_attributes, fit_language, fit_names
 from cutline.language.word_vectors import WordVectors, fit_word_vectors, has_gensim
-from cutline.methods.calibration import Calibration
 from cutline.methods.library.fit import fit_calibration, held_out_folds, is_negligible
 from cutline.options import converted
 from cutline.progress import Progress, quiet
@@ -75,7 +74,7 @@ def refit(
     # Calibrating is Python's work, and leaves a core idle.
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as meanwhile:
         whole = None if reusable else meanwhile.submit(train_detector, lists, corpus, options)
-        calibration = fit_calibration(folds, starter) if folds else Calibration()
+        calibration = fit_calibration(folds, starter)
         concepts = whole.result() if whole else folds[0].view.part(Concepts)
     assert concepts
     view = corpus.view.with_parts(concepts, calibration)

@@ -198,4 +198,4 @@ def test_a_part_outlives_the_name_of_its_class(old):
         pass
 
     with Library.open(old) as library:
-        assert library.view().part(Ranker).held_out > 0
+        assert library.view().part(Ranker).coefficients != Calibration().coefficients

@@ -29,7 +29,6 @@ class Calibration(Struct, frozen=True):
     # A neighbour this near is far nearer than neighbours usually are.
     duplicate_cosine: float = field(default=0.93, name="twin_cosine")
     usual_gap: float = -0.02  # how much better the starter's captions fit than an example's own
-    held_out: int = 0
 
     def confidence(self, features: Mapping[str, float]) -> float:
         """A logistic model of a caption's `FEATURES`."""

@@ -11,9 +11,7 @@ class FitOptions:
     word_dimensions: PositiveInt = 500
     word_window: PositiveInt = 5
     word_epochs: PositiveInt = 5
-    word_min_reads: PositiveInt = (
-        300_000  # captions times epochs; with fewer, most words look alike
-    )
+    word_min_reads: PositiveInt = 300_000  # captions times epochs; with fewer, words look alike
     word_min_count: PositiveInt = 5
     word_min_captions: PositiveInt = 5_000  # with fewer, word2vec is noise and words match by form
     concept_words: PositiveInt = 1_000

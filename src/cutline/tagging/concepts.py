@@ -10,12 +10,6 @@ import numpy as np
 from cutline.text.terms import Terms
 
 
-def detect(layers: Mapping[str, np.ndarray], vectors: np.ndarray) -> np.ndarray:
-    """An MLP with one hidden layer and a sigmoid for each word."""
-    hidden = np.maximum((vectors - layers["mean"]) @ layers["hidden"] + layers["hidden_bias"], 0)
-    return 0.5 + 0.5 * np.tanh((hidden @ layers["output"] + layers["output_bias"]) / 2)
-
-
 @dataclass(frozen=True, eq=False)
 class Concepts:
     """The library's commonest content words, and an MLP that finds them in an image's vector."""
@@ -32,8 +26,10 @@ class Concepts:
         return {word: place for place, word in enumerate(self.words)}
 
     def detect(self, vectors: np.ndarray) -> np.ndarray:
-        """Each word's probability: [images, dimensions] -> [images, words]."""
-        return detect(self.layers, vectors)
+        """Eq. 2, with one hidden layer: [images, dimensions] -> probabilities [images, words]."""
+        w = self.layers
+        hidden = np.maximum((vectors - w["mean"]) @ w["hidden"] + w["hidden_bias"], 0)
+        return 0.5 + 0.5 * np.tanh((hidden @ w["output"] + w["output_bias"]) / 2)
 
     def terms(self, detected: Mapping[str, float]) -> Terms:
         """Detected words by kind. An adjective gets the detected noun it most often precedes."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -23,9 +24,10 @@ _BY_CHANCE = 0.05
 _JOINED = re.compile(r"[-/]")
 
 
-def terms_of(text: str) -> list[str]:
+@lru_cache(maxsize=16_384)
+def terms_of(text: str) -> tuple[str, ...]:
     """Words, with compounds parted: "T1-weighted" and "T1 weighted" say the same."""
-    return words(_JOINED.sub(" ", text))
+    return tuple(words(_JOINED.sub(" ", text)))
 
 
 @dataclass(frozen=True, eq=False)

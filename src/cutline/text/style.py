@@ -9,6 +9,8 @@ from functools import cached_property
 from statistics import median
 from typing import Literal, Self, TypeVar
 
+import msgspec
+
 from cutline.text.facts import Names, generalise
 from cutline.text.facts.lexicon import TERMS, lexicon
 from cutline.text.sentences import sentences
@@ -99,8 +101,7 @@ class Style:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        saved = json.loads(text)
-        return cls(**saved | {"terms": tuple(saved["terms"])})
+        return msgspec.convert(json.loads(text), cls)
 
     @cached_property
     def _spellings(self) -> dict[str, str]:

@@ -5,9 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
-from cutline.text.stopwords import STOP_WORDS
 from cutline.text.words import join, tokens
 
 END, UNKNOWN = 0, 1  # END also starts a caption
@@ -32,10 +29,6 @@ class Vocabulary:
     @cached_property
     def ids(self) -> dict[str, int]:
         return {word.lower(): id for id, word in enumerate(self.words)}
-
-    @cached_property
-    def is_content(self) -> np.ndarray:
-        return np.array([word[0].isalnum() and word not in STOP_WORDS for word in self.words])
 
     def encode(self, words: Iterable[str]) -> list[int]:
         return [self.ids.get(word, UNKNOWN) for word in words]

@@ -119,10 +119,10 @@ def test_the_runtime_gives_a_caption_the_likelihood_that_torch_does():
     band.weights["say.bias"][END] = 3  # so that it ends by itself
     network.load_state_dict({name: torch.tensor(value) for name, value in band.weights.items()})
     image = np.random.default_rng(0).normal(size=(1, 6)).astype(np.float32)
-    [written] = band.write(image, Beam(3, banned=(), allow_repeats=True), "cpu")
+    [written] = band.write(image, Beam(3), "cpu")
     ids = list(written.tokens)
     loss, _ = network.loss([(ids, image[0])])
-    assert written.per_token == pytest.approx(-loss.item(), abs=0.05)
+    assert written.logprob / (len(ids) + 1) == pytest.approx(-loss.item(), abs=0.05)
 
 
 def test_captioning_needs_neither_torch_nor_scikit_learn(trained, tmp_path):

@@ -59,12 +59,7 @@ def _written(batch: Batch, queries: list[Query], load: Callable[[Device], Models
     models = load(batch.device)
     retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
     jobs = [
-        (
-            query,
-            route(query),
-            Drafting(models, query.picture, retrieved[query.index], batch.settings),
-        )
-        for query in queries
+        (q, route(q), Drafting(models, q.picture, retrieved[q.index], q.settings)) for q in queries
     ]
     cores = models.writer.streams
     groups = batches(jobs, min(-(-len(jobs) // cores), models.limits.together))
@@ -138,10 +133,9 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
 
 def _word_error_probs(text: str, scored: list[Scored]) -> tuple[float, ...]:
     """None for a text that a style or a further sentence has changed since it was checked."""
-    same = (
-        s.word_error_probs for s in scored if s.text.lower().strip(".") == text.lower().strip(".")
-    )
-    return next((doubts for doubts in same if len(doubts) == len(text.split())), ())
+    same = (s for s in scored if s.text.lower().strip(".") == text.lower().strip("."))
+    found = (s.word_error_probs for s in same)
+    return next((probs for probs in found if len(probs) == len(text.split())), ())
 
 
 def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) -> list[Candidate]:

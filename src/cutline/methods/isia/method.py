@@ -8,9 +8,10 @@ import numpy as np
 from cutline.errors import LibraryError
 from cutline.methods.isia.beam import Beam
 from cutline.methods.isia.model import Features, Isia
-from cutline.methods.postprocess import verbatim_caption
+from cutline.methods.postprocess import each_picture, verbatim_caption
 from cutline.methods.query import Batch, Query, once
 from cutline.methods.ranking import Candidate, Ranking
+from cutline.methods.registry import Method, register
 from cutline.methods.results import Caption
 from cutline.options import NonNegative, PositiveInt
 from cutline.store import Hit, View
@@ -62,18 +63,14 @@ def isia(query: Query) -> Caption:
         return verbatim_caption(query, alone, notes=notes)
     tuned = models.scaled_threshold if settings.isia_scaled else models.raw_threshold
     threshold = settings.isia_threshold or tuned
-    where = (
-        f"{short_name(near.hit.key)}, at distance {near.distance:.3g} (threshold {threshold:.3g})"
-    )
+    where = f"{short_name(near.hit.key)}, at distance {near.distance:.3g}"
     if near.distance >= threshold:  # the paper's text has this reversed; its Table 5 does not
-        return verbatim_caption(
-            query, alone, [near.hit], [*notes, f"Nothing appended from {where}."]
-        )
+        notes.append(f"Nothing appended from {where} (threshold {threshold:.3g}).")
+        return verbatim_caption(query, alone, [near.hit], notes)
     _, borrowed = near.hit.captions[0]
+    notes.append(f'Appended from {where} (threshold {threshold:.3g}): "{borrowed}"')
     whole = Ranking((Candidate(joined(text, borrowed), "lstm and neighbour"),))
-    caption = verbatim_caption(
-        query, whole, [near.hit], [*notes, f'Appended from {where}: "{borrowed}"']
-    )
+    caption = verbatim_caption(query, whole, [near.hit], notes)
     parts = (text, borrowed)[: query.settings.alternatives]
     return replace(caption, needs_review=True, alternatives=parts)
 
@@ -94,12 +91,12 @@ def joined(written: str, borrowed: str) -> str:
 @once
 def generated(batch: Batch) -> list[Generated]:
     models, settings = _models(batch), batch.settings.of(IsiaSettings)
-    beam = Beam(settings.isia_beam, banned=(), allow_repeats=settings.isia_repeats)
+    beam = Beam(settings.isia_beam, allow_repeats=settings.isia_repeats)
     results = []
     written = models.write(batch.vectors, beam, batch.device)
     for vector, (band, (ids, _)) in zip(batch.vectors, written, strict=True):
         if settings.isia_remove_unk and set(ids) == {UNKNOWN}:  # nothing would be left
-            without = replace(beam, banned=(UNKNOWN,))
+            without = beam._replace(banned=(UNKNOWN,))
             [(_, (ids, _))] = models.write(vector[None], without, batch.device)
         known = [id for id in ids if id != UNKNOWN]
         text = models.vocabulary.decode(known if known and settings.isia_remove_unk else ids)
@@ -116,9 +113,8 @@ def nearest_images(batch: Batch) -> list[Nearest | None]:
     scaled = batch.settings.of(IsiaSettings).isia_scaled
     sought = _nearest_when_scaled(view, batch.vectors, features) if scaled else batch.vectors
     results: list[Nearest | None] = []
-    for vector, hits in zip(
-        batch.vectors, view.similar_images(sought, 1, batch.device), strict=True
-    ):
+    found = view.similar_images(sought, 1, batch.device)
+    for vector, hits in zip(batch.vectors, found, strict=True):
         if not hits:  # it was forgotten a moment ago
             results.append(None)
             continue
@@ -145,3 +141,6 @@ def _nearest_when_scaled(view: View, vectors: np.ndarray, features: Features) ->
             closer = apart.min(1) < best
             best[closer], found[closer] = apart.min(1)[closer], rows[apart.argmin(1)[closer]]
     return found
+
+
+register(Method("isia", each_picture(isia), settings=IsiaSettings, requires=Isia.PART))

@@ -3,17 +3,18 @@
 `train.py` has the same LSTM for training.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from cutline.encoders import spread_of
-from cutline.methods.isia.beam import Beam, Hypothesis, Step, beam_search
-from cutline.methods.isia.lstm import compile_step, lstm_cell
+from cutline.methods.isia.beam import Beam, Hypothesis, State, beam_search
 from cutline.runtime import Compiled, Device, Input, Ops, Tensor, compile_network
-from cutline.text.vocabulary import UNKNOWN, Vocabulary
+from cutline.text.vocabulary import Vocabulary
+
+_ROWS_MULTIPLE = 4  # the CPU prepares kernels for each number of rows that it meets
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,38 +57,35 @@ class Band:
     weights: dict[str, np.ndarray]
 
     def write(self, standard: np.ndarray, beam: Beam, device: Device) -> list[Hypothesis]:
-        """The likeliest caption of each image. One that reaches the band's limit stops there."""
-        start, step = self._compiled(device)
+        """The likeliest caption of each image."""
+        embedding = self.weights["embedding.weight"]
+        if device not in self._compiled:
+            inputs = [Input((-1, embedding.shape[1]))] * 3
+            self._compiled[device] = compile_network(lambda: self._network, inputs, device)
+
+        def read(x: np.ndarray, state: State) -> tuple[np.ndarray, State]:
+            rows = np.arange(len(x) + -len(x) % _ROWS_MULTIPLE) % len(x)
+            outputs = self._compiled[device](*(part[rows] for part in (x, *state)))
+            probabilities, *state = (output[: len(x)] for output in outputs)
+            return np.log(probabilities + 1e-30), state
+
         seen = standard @ self.weights["look.weight"].T + self.weights["look.bias"]
-        nothing = np.zeros_like(seen, np.float32)
-        state = start(seen.astype(np.float32), nothing, nothing)
-        beam = replace(beam, max_tokens=self.max_words, keep_unfinished=True)
-        return [
-            max(found, key=lambda h: h.log_probability, default=Hypothesis((UNKNOWN,), -np.inf))
-            for found in beam_search(step, state, len(self.weights["say.bias"]), beam)
-        ]
+        _, start = read(seen.astype(np.float32), [np.zeros_like(seen, np.float32)] * 2)
+        return beam_search(lambda ids, h: read(embedding[ids], h), start, beam, self.max_words)
 
     @cached_property
-    def _by_device(self) -> dict[Device, tuple[Compiled, Step]]:
+    def _compiled(self) -> dict[Device, Compiled]:
         return {}
 
-    def _compiled(self, device: Device) -> tuple[Compiled, Step]:
-        if device not in self._by_device:
-            embedding = self.weights["embedding.weight"]
-            width = embedding.shape[1]
-            self._by_device[device] = (
-                compile_network(lambda: self._read, [Input((-1, width))] * 3, device),
-                compile_step(self._network, embedding, [width, width], device),
-            )
-        return self._by_device[device]
-
-    def _read(self, ops: Ops, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        return lstm_cell(ops, self.weights, *inputs)
-
-    def _network(self, ops: Ops, *inputs: Tensor) -> list[Tensor]:
-        hidden, cell = self._read(ops, *inputs)
-        logits = ops.linear(hidden, self.weights["say.weight"], self.weights["say.bias"])
-        return [logits, hidden, cell]
+    def _network(self, ops: Ops, x: Tensor, hidden: Tensor, cell: Tensor) -> list[Tensor]:
+        """One step of `torch.nn.LSTM`: the next word's probabilities, and the next state."""
+        w, size = self.weights, self.weights["lstm.weight_hh_l0"].shape[1]
+        gates = ops.linear(x, w["lstm.weight_ih_l0"], w["lstm.bias_ih_l0"])
+        gates = gates + ops.linear(hidden, w["lstm.weight_hh_l0"], w["lstm.bias_hh_l0"])
+        i, f, g, o = (ops.slice(gates, 1, n * size, (n + 1) * size) for n in range(4))
+        cell = ops.sigmoid(f) * cell + ops.sigmoid(i) * ops.tanh(g)
+        hidden = ops.sigmoid(o) * ops.tanh(cell)
+        return [ops.softmax(ops.linear(hidden, w["say.weight"], w["say.bias"])), hidden, cell]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,11 +10,12 @@ import numpy as np
 from cutline.language import generalised
 from cutline.methods.constraints import obeys, says, says_any
 from cutline.methods.criteria import likeness
-from cutline.methods.library.expectation import cached_terms, expectation
+from cutline.methods.library.expectation import expectation
 from cutline.methods.library.pieces import Piece, Role, pieces_of, written
 from cutline.methods.library.pools import pool
 from cutline.methods.query import Query, once
 from cutline.methods.ranking import Candidate
+from cutline.text.phrasing import terms_of
 
 _READ_WORDS = 4_000  # whole captions are taken apart, best first, until this many words are read
 _READ_CAPTIONS = 10  # and at least this many, however long they are
@@ -181,7 +182,7 @@ def _offers(query: Query) -> Iterator[Offer]:
     for count, caption in enumerate(expected.voters):
         if read >= _READ_WORDS and count >= _READ_CAPTIONS:
             return
-        read += len(cached_terms(caption))
+        read += len(terms_of(caption))
         for piece in pieces_of(caption, query.language):
             if (piece.role, piece.terms) in seen or (banned and says_any(piece.text, banned)):
                 continue

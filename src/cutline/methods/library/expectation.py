@@ -18,11 +18,6 @@ _DETECTOR_SHARE = 0.3
 _LONE_VOTE = 0.02  # this much of a word's strongest vote is ignored: one vote is no consensus
 
 
-@lru_cache(maxsize=16_384)
-def cached_terms(text: str) -> tuple[str, ...]:
-    return tuple(terms_of(text))
-
-
 def uses(terms: Sequence[str], before: Mapping[str, int]) -> Iterator[Use]:
     counts: dict[str, int] = {}
     for term in terms:
@@ -32,7 +27,7 @@ def uses(terms: Sequence[str], before: Mapping[str, int]) -> Iterator[Use]:
 
 @lru_cache(maxsize=4_096)
 def _uses_in(text: str) -> tuple[Use, ...]:
-    return tuple(uses(cached_terms(text), {}))
+    return tuple(uses(terms_of(text), {}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +42,7 @@ class Expectation:
 
     def overlap(self, text: str) -> float:
         """The expected F score of the text's words against the true caption's."""
-        terms = cached_terms(text)
+        terms = terms_of(text)
         return 2 * self.matches(terms, {}) / (len(terms) + self.length)
 
 
@@ -63,7 +58,7 @@ def expectation(query: Query) -> Expectation:
     # In an F score, a word counts for less against a longer caption.
     usual = query.language.phrasing.usual_words
     for text in weights:
-        weights[text] /= usual + len(cached_terms(text))
+        weights[text] /= usual + len(terms_of(text))
     total = sum(weights.values())
     voters = {text: weights[text] / total for text in sorted(weights, key=lambda t: -weights[t])}
 
@@ -76,5 +71,5 @@ def expectation(query: Query) -> Expectation:
         for word, chance in zip(concepts.words, query.concept_probabilities.tolist(), strict=True):
             if (word, 0) in chances:
                 chances[word, 0] += _DETECTOR_SHARE * (chance - chances[word, 0])
-    length = sum(share * len(cached_terms(text)) for text, share in voters.items())
+    length = sum(share * len(terms_of(text)) for text, share in voters.items())
     return Expectation(chances, length, list(voters))

@@ -11,8 +11,14 @@ from cutline.encoders import Picture, batches
 from cutline.methods.calibration import DEFAULT_COEFFICIENTS, DEFAULT_WEIGHTS, FEATURES, Calibration
 from cutline.methods.confidence import confidence_features, is_right, starter_likeness
 from cutline.methods.criteria import decision_matrix
-from cutline.methods.library.criteria import LIBRARY_CRITERIA, REUSE_CRITERIA
-from cutline.methods.library.method import Proposal, propose_all, propose_retrieved, weights_name
+from cutline.methods.library.method import (
+    LIBRARY_CRITERIA,
+    REUSE_CRITERIA,
+    Proposal,
+    propose_all,
+    propose_retrieved,
+    weights_name,
+)
 from cutline.methods.library.pools import rarity
 from cutline.methods.neighbourhood import captions_of
 from cutline.methods.query import Batch, Query
@@ -21,9 +27,9 @@ from cutline.methods.settings import Settings
 from cutline.metrics import cider_d
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.runtime import Device
-from cutline.store import Store, View
+from cutline.store import View
 from cutline.store.corpus import Corpus, group_hash
-from cutline.store.fit_options import FitOptions, fit_options
+from cutline.store.fit_options import FitOptions
 from cutline.tagging.concepts import Concepts
 from cutline.tagging.fit_concepts import train_detector
 from cutline.text.ngrams import similarity
@@ -67,6 +73,8 @@ def fit_calibration(
     folds: Sequence[Fold], starter: View | None, device: Device = "cpu"
 ) -> Calibration:
     """The weights, then the model of confidence, then what counts as near and far."""
+    if not folds:
+        return Calibration()
     # No near duplicate answers here, so that every trial is a real decision.
     asked = list(_queries(folds, Calibration(duplicate_cosine=2.0), starter, device))
     trials = {"reuse": [_trial(q, true, propose_retrieved(q), REUSE_CRITERIA) for q, true in asked]}
@@ -75,7 +83,7 @@ def fit_calibration(
         trials["library"] = [t for t in written if weights_name(t.candidates) == "library"]
     fitted = {name: _fit_weights(trials[name], DEFAULT_WEIGHTS[name]) for name in trials}
     weights = DEFAULT_WEIGHTS | fitted
-    calibration = Calibration(weights, _calibrate(trials, weights), held_out=len(asked))
+    calibration = Calibration(weights, _calibrate(trials, weights))
     if len(folds[0].view.images):
         rare, usual = np.quantile([query.nearest_cosine for query, _ in asked], [0.02, 0.9])
         far, near = float(rare) - 0.06, max(float(usual + 1) / 2, calibration.duplicate_cosine)
@@ -169,14 +177,6 @@ def _calibrate(
 
     *slopes, bias = minimize(loss, prior).x.tolist()
     return dict(zip(FEATURES, slopes, strict=True)) | {"bias": bias - float(centre @ slopes)}
-
-
-def recalibrate(store: Store, corpus: Corpus, starter: View | None, device: Device) -> Calibration:
-    """The calibration for a corpus whose view has a new writer."""
-    concepts = corpus.view.part(Concepts)
-    assert concepts
-    folds = held_out_folds(corpus, concepts, fit_options(store))
-    return fit_calibration(folds, starter, device) if folds else Calibration()
 
 
 def held_out_folds(corpus: Corpus, lists: Concepts, options: FitOptions) -> list[Fold]:

@@ -13,19 +13,22 @@ from cutline.methods.confidence import near_duplicates
 from cutline.methods.constraints import obeys
 from cutline.methods.criteria import decision_matrix, likeness
 from cutline.methods.library.assembly import with_assembled
-from cutline.methods.library.criteria import LIBRARY_CRITERIA, REUSE_CRITERIA
 from cutline.methods.library.pools import LibrarySettings, drafts, pool
 from cutline.methods.neighbourhood import captions_of
-from cutline.methods.postprocess import calibrated_caption
+from cutline.methods.postprocess import calibrated_caption, each_picture
 from cutline.methods.query import Query
 from cutline.methods.ranking import Candidate, Weights, rank
+from cutline.methods.registry import Method, register
 from cutline.methods.results import Caption
-from cutline.methods.settings import Settings
+from cutline.methods.settings import LIMITS, Settings
 from cutline.store.examples import short_name
 from cutline.text.fluency import is_sound
 from cutline.text.modifiers import beginnings
 from cutline.text.words import words_of
 
+_CONSENSUS = "searched", "neighbours"
+REUSE_CRITERIA = (*_CONSENSUS, "likeness", "source", "grounded", "coverage", "length", "brevity")
+LIBRARY_CRITERIA = (*REUSE_CRITERIA, "drafts", "likelihood")
 _LEADERS = 2  # the nearest of each pool compete however few agree with them
 _CONTAINING = 300  # captions with a required word that are tried, when none nearby has it
 
@@ -165,3 +168,9 @@ def _unrepeated(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
 
 def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
     return list(_unrepeated(candidates))
+
+
+register(
+    Method("reuse", each_picture(reuse), REUSE_CRITERIA, LibrarySettings, accepts=LIMITS),
+    Method("library", each_picture(library), LIBRARY_CRITERIA, LibrarySettings, accepts=LIMITS),
+)

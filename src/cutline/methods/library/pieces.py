@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Literal
 
 from cutline.language import Language, generalised
-from cutline.methods.library.expectation import cached_terms
 from cutline.text.clauses import statements, take_apart
 from cutline.text.fluency import is_sound
+from cutline.text.phrasing import terms_of
 from cutline.text.stopwords import STOP_WORDS, word_set
 from cutline.text.words import words
 
@@ -53,13 +53,13 @@ def written(pieces: Sequence[Piece]) -> str:
 @lru_cache(maxsize=4_096)
 def pieces_of(caption: str, language: Language) -> tuple[Piece, ...]:
     phrasing, style, found = language.phrasing, language.style, []
-    setting = frozenset(cached_terms(caption)).intersection(phrasing.opening_words)
+    setting = frozenset(terms_of(caption)).intersection(phrasing.opening_words)
     unfit = _POINTERS | _HISTORY if language.names.clinical else _POINTERS
     general = (
         generalised(caption, language)[0].removeprefix(style.prefix).removesuffix(style.suffix)
     )
     for role, text in _parts(general, phrasing.countable):
-        terms = cached_terms(text)
+        terms = terms_of(text)
         content, denies = frozenset(terms) - STOP_WORDS, not _NEGATIONS.isdisjoint(terms)
         points = not unfit.isdisjoint(terms) or "this" in terms[role == "opening" :]
         names_picture = role != "opening" or not content.isdisjoint(setting)  # "The cyst shows"

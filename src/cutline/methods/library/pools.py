@@ -1,10 +1,14 @@
-"""The captions that speak about a picture: its neighbours', those searched, and the writer's."""
+"""The captions that speak about a picture, and criteria of consensus with them.
+
+They are its neighbours', those searched, and the writer's. Only the same word counts as a match.
+"""
 
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
+from cutline.methods.criteria import Candidates, criterion
 from cutline.methods.neighbourhood import captions_of
 from cutline.methods.query import Batch, Query, once
 from cutline.methods.ranking import Candidate
@@ -100,3 +104,40 @@ def _candidates(logprobs: dict[str, float], most: int) -> list[Candidate]:
         )
         for text, share in zip(texts, shares.tolist(), strict=True)
     ]
+
+
+@criterion("neighbours")
+def agreement_with_neighbours(query: Query, candidates: Candidates) -> np.ndarray:
+    return pool(query).votes.of([words_of(c.text) for c in candidates])[0]
+
+
+@criterion("searched")
+def agreement_with_searched(query: Query, candidates: Candidates) -> np.ndarray:
+    return pool(query).votes.of([words_of(c.text) for c in candidates])[1]
+
+
+@criterion("drafts")
+def agreement_with_drafts(query: Query, candidates: Candidates) -> np.ndarray:
+    """Agreement with all that the writer said."""
+    if not (written := drafts(query.batch)[query.index]):
+        return np.zeros(len(candidates))
+    shares = np.sqrt([[draft.measures["share"] for draft in written]])
+    votes = Votes([words_of(draft.text) for draft in written], shares / shares.sum(), rarity(query))
+    return votes.of([words_of(c.text) for c in candidates])[0]
+
+
+@criterion("length")
+def usual_length(query: Query, candidates: Candidates) -> np.ndarray:
+    """How near its length is to that of the captions around it."""
+    around = pool(query)
+    usual = np.average(
+        [len(words_of(c.text)) for c in around.captions], weights=around.shares.sum(0)
+    )
+    lengths = np.array([len(words_of(candidate.text)) for candidate in candidates])
+    return -np.square(np.log((lengths + 1) / (usual + 1)))
+
+
+@criterion("likelihood")
+def likelihood(_: Query, candidates: Candidates) -> list[float]:
+    """A draft's probability for each word; 0 for a retrieved caption."""
+    return [candidate.measures.get("likelihood", 0.0) for candidate in candidates]

@@ -10,7 +10,7 @@ from cutline.encoders import unit
 from cutline.encoders.hub import SIGLIP2
 from cutline.errors import LibraryError
 from cutline.language import Language
-from cutline.methods.library.fit import recalibrate
+from cutline.methods.library.fit import fit_calibration, held_out_folds
 from cutline.metrics import cider_d
 from cutline.options import Count, NonNegative
 from cutline.progress import Progress
@@ -19,7 +19,9 @@ from cutline.runtime.train import Schedule, Trainer
 from cutline.store import Store
 from cutline.store.checkpoints import checkpoint
 from cutline.store.corpus import Corpus, group_hash
+from cutline.store.fit_options import fit_options
 from cutline.store.starter import starter_for
+from cutline.tagging.concepts import Concepts
 from cutline.text.facts import generalise
 from cutline.text.fluency import is_sound
 from cutline.text.vocabulary import Vocabulary, plain_tokens
@@ -95,7 +97,10 @@ def train(store: Store, options: Options, device: Device, progress: Progress) ->
 
     progress("Fitting the weights", 0, None)
     corpus = replace(corpus, view=corpus.view.with_parts(network.model(trained)))
-    view = corpus.view.with_parts(recalibrate(store, corpus, starter_for(store), device))
+    concepts = corpus.view.part(Concepts)
+    assert concepts
+    folds = held_out_folds(corpus, concepts, fit_options(store))
+    view = corpus.view.with_parts(fit_calibration(folds, starter_for(store), device))
     store.parts.save({name: view.parts[name] for name in ("Writer", "Judge")}, view.forgettings)
     outcome = f"the writer on {len(captions):,} captions for {trained.epochs} epochs"
     if examples:

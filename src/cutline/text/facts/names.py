@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
+
 from cutline.text.facts.lexicon import MEDICAL_FORM, TERMS, is_clinical, lexicon
 from cutline.text.stopwords import STOP_WORDS
 
@@ -69,8 +71,7 @@ class Names:
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        saved = json.loads(text)
-        return cls(**saved | {k: frozenset(v) for k, v in saved.items() if isinstance(v, list)})
+        return msgspec.convert(json.loads(text), cls)
 
 
 def is_english(text: str) -> bool:
