@@ -34,7 +34,7 @@ enough that is particular to this picture to serve as alt text unedited |
 object, place, name or text |
 | w (wrong) | has the main subject or the kind of picture wrong, or is nonsense |
 
-Calibration each caption alone, only by what is visible. Length earns nothing. A name or place that cannot
+Judge each caption alone, only by what is visible. Length earns nothing. A name or place that cannot
 be told from the picture is invented. Where a line is `[First sentence.] Second sentence.`, grade
 only the second, as a further detail: g if it is true, s if anything in it is false.
 
