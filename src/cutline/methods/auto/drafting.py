@@ -41,7 +41,7 @@ class Drafting:
     ) -> None:
         self.models, self.picture, self.retrieved = models, picture, retrieved
         self.settings = settings
-        asked = models.writer, settings.require, settings.ban, settings.max_words
+        asked = models.limits, settings.require, settings.ban, settings.max_words
         self.memo = picture.memo.setdefault(asked, {})
         self.tags = models.tagger.probabilities(picture.vector)
         self.context: Context | None = None  # the writer's, once it has looked at the picture

@@ -23,7 +23,7 @@ from cutline.writer.small import SmallModel
 _VOTING_NEIGHBOURS = 50
 _VOTING_CAPTIONS = 100
 _ECHO_GAP = 6  # content words, within which a draft may not use one again
-_LENGTH_NATS = 1.0  # what a draft earns for each word
+_LENGTH_NATS = 0.5  # what a draft earns for each word
 _FEW_DOCUMENTS = 50  # below this, how rare a word is in the library says little
 
 

@@ -83,7 +83,7 @@ def train(store: Store, options: Options, device: Device, progress: Progress) ->
     taught = [examples.pop(at) for at in learnt]
 
     schedule = Schedule(
-        options.epochs or ((3 if parent else 6) if is_large else (6 if parent else 30)),
+        options.epochs or _epochs(count) * (1 if parent else 4),
         options.learning_rate or (7e-4 if parent else 2e-3),
     )
     tokens = int(np.clip(sum(map(len, captions)) // 60, 128, 2_048))
@@ -109,6 +109,11 @@ def train(store: Store, options: Options, device: Device, progress: Progress) ->
             f"; its held-out loss is {trained.validation_loss / np.mean(lengths):.2f} nats a word"
         )
     return f"{'Resumed, and trained' if trained.resumed else 'Trained'} {outcome}."
+
+
+def _epochs(captions: int) -> int:
+    """From the shipped writer. With more, a library of a few thousand is learnt by heart."""
+    return 6 if captions < 2_000 else 3 if captions < _LARGE_CAPTIONS else 2
 
 
 def _vectors(store: Store, corpus: Corpus, parent: SmallModel | None) -> dict[int, np.ndarray]:
