@@ -47,6 +47,7 @@ def seen(monkeypatch):
     monkeypatch.setattr(reading, "holds_text", lambda _: seen.holds_text)
     monkeypatch.setattr(registry, "require_engine", lambda: None)
     monkeypatch.setattr(quoting, "holds_print", lambda _: True)
+    monkeypatch.setattr(quoting, "mentions_text", lambda text, _: "label" in text)
     monkeypatch.setattr(quoting, "kind_of", lambda *_: seen.kind)
     return seen
 
@@ -95,6 +96,16 @@ def test_a_sign_loses_surroundings_that_are_doubtful(seen):
     assert caption.confidence == pytest.approx(0.7 * quoting._QUOTED_TRULY)  # half its doubt
 
 
+def test_a_signs_words_are_quoted_where_the_writer_has_worked_them_in(seen):
+    seen.kind, seen.page = None, page(line("NO DOGS", 100, 100, 60))
+    assert after("A red sign with a no dogs sticker.", 0.9).text == 'A red sign reads "NO DOGS".'
+
+
+def test_a_picture_is_read_if_its_caption_speaks_of_writing(seen):
+    seen.holds_text, seen.kind, seen.page = False, None, page(line("TEA", 100, 100, 60))
+    assert after("A tin with a label.", 0.9).text == 'A tin with a label reading "TEA".'
+
+
 def test_further_sentences_stay_and_count_against_the_confidence(seen):
     caption = after(f"{WRITTEN} It is dark.", 0.5, detailed=True)
     assert caption.text == f"{FULL} It is dark." and caption.confidence < 0.5
@@ -104,7 +115,7 @@ def test_further_sentences_stay_and_count_against_the_confidence(seen):
     ("settings", "expected"),
     [
         ({"max_words": 7}, TITLED),
-        ({"ban": "comment"}, TITLED),
+        ({"ban": "comment"}, TITLED[:-1] + ' shows the text "Paper size".'),
         ({"ban": "export"}, "A screenshot."),
         ({"ban": ("screenshot", "export")}, WRITTEN),
         ({"require": "button"}, WRITTEN[:-1] + ', with the words "Export settings".'),

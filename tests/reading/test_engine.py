@@ -42,6 +42,22 @@ def test_a_photograph_is_read_as_it_is_shown():
     assert reading.read(file.getvalue()).text == "Total 8000.50"
 
 
+@pytest.mark.parametrize(("word", "letters"), [("EXIT", 520), ("STOP", 700)])
+def test_huge_letters_are_read_whole_beside_small_ones(word, letters):
+    image = notice(word, (int(2.7 * letters), letters + 120), letters)
+    small = ImageFont.load_default(30)
+    ImageDraw.Draw(image).text((30, letters + 60), "Closed on Sundays", "black", small)
+    assert reading.read(image).text == f"{word}\nClosed on Sundays"
+
+
+@pytest.mark.parametrize("ink", ["white", "black"])
+def test_text_with_no_background_is_read_beside_a_coloured_logo(ink):
+    image = Image.new("RGBA", (400, 80))
+    ImageDraw.Draw(image).rectangle((5, 15, 55, 65), "royalblue")
+    ImageDraw.Draw(image).text((110, 18), "Harbour Street", ink, ImageFont.load_default(36))
+    assert reading.read(image).text == "Harbour Street"
+
+
 def test_a_tiny_picture_is_read():
     assert reading.read(notice("Save draft", (70, 16), 12)).text == "Save draft"
 

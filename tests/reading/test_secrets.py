@@ -87,6 +87,12 @@ def test_a_plain_word_is_secret_where_a_passwords_value_stands(place):
     assert "Sunflower" not in said("Password") and "Guest Network" in said("Password")
 
 
+def test_a_windows_title_hides_what_is_near_it_but_heads_no_column():
+    near, far = line("Sunflower Meadow", 20, 40), line("Export settings", 20, 300)
+    said = everything_said(line("Passwords - Notes", 20, 5), near, far)
+    assert "Export settings" in said and "Sunflower" not in said and "Notes" not in said
+
+
 def test_no_word_of_a_recovery_phrase_is_quoted():
     seed = ["walnut", "harbour", "velvet", "copper", "meadow", "lantern"]
     grid = [line(word, 60 + 250 * (n % 3), 300 + 90 * (n // 3), 30) for n, word in enumerate(seed)]

@@ -6,6 +6,7 @@ from pages import line, page
 from cutline.reading.kinds import Kind
 from cutline.reading.page import Box
 from cutline.reading.phrases import MOST_WORDS
+from cutline.reading.spelling import rejoined
 from cutline.reading.wording import composed, extended, read_out, sign_subject
 
 FORM = (
@@ -36,6 +37,7 @@ def test_a_window_is_told_by_its_heading_and_not_its_menu():
     assert said("screenshot", *FORM) == [
         'A screenshot headed "Export settings" shows items such as "Paper size" and '
         '"Include comments".',
+        'A screenshot headed "Export settings" shows the text "Paper size".',
         'A screenshot headed "Export settings".',
     ]
 
@@ -71,14 +73,78 @@ def test_a_title_may_have_a_logo_beside_it_and_run_over_three_lines():
     )
 
 
-def test_a_chart_with_one_named_axis_is_told_by_its_years_or_its_labels():
-    def first(*marks):
-        level = (line(mark, 100 + 150 * n, 530) for n, mark in enumerate(marks))
-        return said("chart", *AXES[:6], *level, line("Source: Snow Desk", 340, 570))[0]
+@pytest.mark.parametrize(
+    ("marks", "expected"),
+    [
+        (("2020", "2021", "2022*"), "from 2020 to 2022"),
+        (("2019/20", "2020/21", "2021/22", "2O22/23"), "over time"),
+        (("North", "South"), 'with labels such as "North" and "South"'),
+        (("Oak", "Elm", "Ash", "Fir"), 'for categories such as "Oak", "Elm" and "Ash"'),
+    ],
+)
+def test_a_chart_with_one_named_axis_is_told_by_its_marks_and_not_its_footer(marks, expected):
+    level = (line(mark, 100 + 150 * n, 530) for n, mark in enumerate(marks))
+    footer = line("Source: Snow Desk", 340, 555), line("More information", 20, 580)
+    assert said("chart", *AXES[:6], *level, *footer)[0] == (
+        f'A chart shows "Depth of snow" {expected}.'
+    )
 
-    assert first("2020", "2021", "2022") == 'A chart shows "Depth of snow" by year.'
-    assert first("North", "South") == (
-        'A chart has an axis labeled "Depth of snow" and labels such as "North" and "South".'
+
+def test_a_subtitle_is_no_part_of_the_title():
+    top = line("Snow in spring", 5, 5, 24), line("Centimetres at the end of March", 5, 36, 22)
+    assert said("chart", *top, *AXES[2:-1])[0] == (
+        'A chart titled "Snow in spring" shows "Centimetres at the end of March".'
+    )
+
+
+def test_an_axis_may_be_named_under_each_panel():
+    panels = line("Week", 130, 570), line("Week", 630, 570)
+    assert said("chart", *AXES[:-1], *panels)[0].endswith('against "Week".')
+
+
+@pytest.mark.parametrize(
+    ("read", "expected"),
+    [("Mean numbe r of un its", "Mean number of units"), ("Rain fall in to", "Rain fall in to")],
+)
+def test_only_pieces_of_words_are_rejoined(read, expected):
+    text, confidences = rejoined(read, [1.0] * len(read.split()))
+    assert (text, len(confidences)) == (expected, len(expected.split()))
+
+
+def test_a_form_is_told_by_what_it_calls_itself_and_by_its_fields():
+    texts = "Full name:", "Home town:", "Travel purpose:", "Budget holder:"
+    fields = (line(text, 20, 200 + 50 * n) for n, text in enumerate(texts))
+    top = line("Northern Office", 20, 10, 24), line("Travel Request Form", 320, 90)
+    assert said("document", *top, *fields)[0] == (
+        'A document headed "Travel Request Form" has fields such as "Full name", "Home town" and '
+        '"Travel purpose".'
+    )
+
+
+def test_an_article_is_told_by_its_section_and_what_it_holds():
+    texts = "as in [3], and so on", "Figure 2: A map", "3.1 Tides of the delta", "as Eq. 4 has it"
+    lines = (line(text, 20, 200 + 60 * n) for n, text in enumerate(texts))
+    assert said("document", *lines)[0] == (
+        'A document with a figure has the heading "3.1 Tides of the delta".'
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "total"),
+    [
+        ({"Subtotal": "9.00", "TOTAL TAX": "0.90", "Total:": "$9.90", "Cash": "10.00"}, "$9.90"),
+        ({"Total": "9.00", "Grand total": "9.90"}, None),
+        ({"Total": "4111 1111.11"}, None),
+    ],
+)
+def test_a_receipts_total_is_quoted_only_if_it_is_plain(rows, total):
+    lines = [
+        line(text, left, 200 + 40 * n)
+        for n, row in enumerate(rows.items())
+        for text, left in zip(row, (100, 400), strict=True)
+    ]
+    assert said("receipt", line("CORNER BAKERY", 100, 20), *lines)[0] == (
+        'A receipt from "CORNER BAKERY"' + (f' shows a total of "{total}".' if total else ".")
     )
 
 
@@ -106,9 +172,7 @@ def test_running_text_is_told_by_the_pairs_of_words_that_it_repeats():
         "to be the river delta that they all had in mind",
     )
     lines = [line(text, 20, 20 + 21 * n) for n, text in enumerate(texts * 4)]
-    assert said("document", *lines)[0] == (
-        'A document mentions "river delta", "first tidal" and "tidal gauge".'
-    )
+    assert said("document", *lines)[0] == ('A document mentions "river delta" and "first tidal".')
 
 
 def test_a_word_that_may_be_misread_or_cropped_is_not_quoted():
@@ -162,6 +226,7 @@ def test_a_quotation_is_exact_but_for_icons(read, quoted):
         ("Two men sign a paper.", 'Two men sign a paper, with the words "NO DOGS HERE".'),
         ("A box with red letters on it.", 'A box with red letters reading "NO DOGS HERE".'),
         ("A sign with a bolt.", 'A sign with a bolt, with the words "NO DOGS HERE".'),
+        ("A sign is seen from above.", 'A sign reads "NO DOGS HERE".'),
         ("A sign says no dogs here.", None),
     ],
 )
@@ -173,24 +238,24 @@ def test_a_sign_is_not_quoted_without_its_beginning():
     rest = line("LITTERING", 120, 200, 50)
     assert added("A sign.", line("N0.", 200, 100, 80, confidence=0.4), rest) is None
     small_print = line("by ordor", 150, 265, 30, confidence=0.4)
-    assert added("A sign.", rest, small_print) == 'A sign reading "LITTERING".'
+    assert added("A sign.", rest, small_print) == 'A sign reads "LITTERING".'
 
 
 def test_a_pictogram_does_not_hide_a_signs_words():
     lines = line("CASTLE", 100, 100, 50), line("文", 150, 160, 60, confidence=0.7)
     found = added("A sign.", *lines, line("HARBOUR", 100, 240, 50))
-    assert found == 'A sign reading "CASTLE" and "HARBOUR".'
+    assert found == 'A sign reads "CASTLE" and "HARBOUR".'
 
 
 @pytest.mark.parametrize("read", ["PECTOPAH", "Caxap", "KAΦE", "TABEPNA", "Kαλημρα", "HE KPT"])
 def test_homoglyphs_are_not_quoted_even_beside_english(read):
     assert added("A sign.", line(read, 100, 100, 60)) is None
     both = added("A sign.", line(read, 100, 100, 60), line("Diner", 100, 400, 60))
-    assert both == 'A sign reading "Diner".'
+    assert both == 'A sign reads "Diner".'
 
 
 def test_letters_that_have_homoglyphs_are_quoted_in_english_words_and_on_english_pages():
-    assert added("A sign.", line("TAXI", 100, 100, 60)) == 'A sign reading "TAXI".'
+    assert added("A sign.", line("TAXI", 100, 100, 60)) == 'A sign reads "TAXI".'
     assert '"HTTP"' in said("screenshot", line("HTTP", 20, 40, 40), *FORM[2:])[0]
 
 

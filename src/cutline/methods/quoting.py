@@ -14,7 +14,7 @@ from cutline.methods.results import Caption
 from cutline.methods.settings import Settings
 from cutline.reading import Page, wording
 from cutline.reading.engine import PAGE_PIXELS, SIGN_PIXELS
-from cutline.reading.kinds import Kind, holds_print, kind_of
+from cutline.reading.kinds import Kind, holds_print, kind_of, mentions_text
 from cutline.reading.secrets import secret_lines
 from cutline.text.sentences import sentences
 from cutline.text.words import carried_over
@@ -38,7 +38,10 @@ def with_words(batch: Batch, captions: Sequence[Caption], may_quote: bool) -> li
 
 def _with_words(batch: Batch, picture: Picture, caption: Caption, may_quote: bool) -> Caption:
     is_known, always = batch.view.encoder == SIGLIP2, batch.settings.read_text == "always"
-    if picture.source is None or not (always or (is_known and reading.holds_text(picture.vector))):
+    is_likely = is_known and (
+        reading.holds_text(picture.vector) or mentions_text(caption.text, picture.vector)
+    )
+    if picture.source is None or not (always or is_likely):
         return caption
     page = Page((), 1, 1)
     if reading.is_installed():
@@ -101,16 +104,14 @@ def _rewritten(
         if kind.probability >= _SURE_KIND and not kind.is_named_in(first):
             note = f"The picture is surely a {kind.name}, which the method's caption missed."
             yield saying(f"{wording.named(kind)}.", kind.probability, 0, note)
-    would_be_flagged = not further and caption.confidence * _QUOTED_TRULY < settings.review_below
-    if (
-        would_be_flagged
-        and not (kind or settings.subject)
-        and (sign := wording.sign_subject(first))
-    ):
-        note = "The method was unsure of the sign's surroundings, so only its words are given."
+    extended = list(wording.extended(first, page, kind))
+    would_be_flagged = caption.confidence * _QUOTED_TRULY < settings.review_below
+    sign = None if further or kind or settings.subject else wording.sign_subject(first)
+    if sign and (would_be_flagged or not extended):  # or it has the sign's words, unquoted
+        note = "Of the method's caption only the sign was kept, and its words were added."
         for said in wording.read_out(sign, page):
             yield saying(said.text, said.confidence * _QUOTED_TRULY, len(sign.split()), note)
-    for said in wording.extended(first, page, kind):
+    for said in extended:
         note = "Text read in the picture was added to the method's caption."
         yield saying(said.text, said.confidence * _QUOTED_TRULY, len(first.split()), note)
 

@@ -17,6 +17,7 @@ from cutline.errors import CutlineError, require
 from cutline.formats import ImageInput, load_image
 from cutline.reading.outlines import red_outlines
 from cutline.reading.page import Box, Line, Page
+from cutline.reading.spelling import rejoined
 
 # Named, because RapidOCR downloads any model that it is left to find.
 _MODELS = {"Det": "PP-OCRv6_det_small.onnx", "Rec": "PP-OCRv6_rec_small.onnx"}
@@ -28,6 +29,7 @@ _MARGIN_PX = 16  # the detector misses letters that touch an edge
 _UPRIGHT = 0.9  # a line read with less confidence is also tried upside down
 _LINE_PX = 48  # the height at which the recogniser reads
 _WIDTH_STEP = 1.15
+_THICKEST_PX = 256  # of a line that the detector keeps in one piece
 _running = threading.Lock()  # the engine has one inference request, which uses every core
 
 
@@ -60,9 +62,7 @@ def _fitted(image: Image.Image, most_pixels: int) -> Image.Image:
 
 
 def _lines(pixels: np.ndarray) -> Iterator[Line]:
-    boxes = _engine()(pixels, use_rec=False).boxes
-    if boxes is None:
-        return
+    boxes = _detect(pixels)
     for corners, crop in zip(boxes, _engine().crop_text_regions(pixels, boxes), strict=True):
         score, text, chances = _recognise(crop)
         along, down = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1).tolist()
@@ -70,17 +70,45 @@ def _lines(pixels: np.ndarray) -> Iterator[Line]:
         # RapidOCR's own classifier of direction turns good lines too: "8000" into "0008".
         if vertical or (score < _UPRIGHT and along > 2 * down):
             score, text, chances = max((score, text, chances), _recognise(crop[::-1, ::-1]))
+        if vertical:
+            text, chances = rejoined(text, chances)
         inside = corners - _MARGIN_PX
         box = Box(*inside.min(0).tolist(), *inside.max(0).tolist())
         length, thickness = (down, along) if vertical else (along, down)
         yield Line(text, score, chances, box, length, thickness, vertical)
 
 
+def _detect(pixels: np.ndarray) -> np.ndarray:
+    """[lines, 4 corners, xy]. The detector breaks up huge letters, so it looks again, smaller."""
+    boxes = _engine()(pixels, use_rec=False).boxes
+    if boxes is None:
+        return np.empty((0, 4, 2), np.float32)
+    is_huge = _thickness(boxes) > _THICKEST_PX
+    if not is_huge.any():
+        return boxes
+    factor = math.ceil(2 * _thickness(boxes).max() / _THICKEST_PX)
+    whole = factor * _detect(np.asarray(Image.fromarray(pixels).reduce(factor)))
+    whole = whole[_thickness(whole) > _THICKEST_PX / 2]
+    if not len(whole):
+        return boxes
+    centres = boxes.mean(1)[:, None]
+    is_inside = ((whole.min(1) < centres) & (centres < whole.max(1))).all(-1)  # [boxes, whole]
+    is_piece = (is_inside & (_thickness(boxes)[:, None] > _thickness(whole) / 5)).any(-1)
+    found = np.concatenate([whole, boxes[~is_piece]])
+    return found[np.argsort(found[:, 0, 1], kind="stable")]
+
+
+def _thickness(boxes: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(boxes[:, [1, 3]] - boxes[:, :1], axis=-1).min(-1)
+
+
 def _recognise(crop: np.ndarray) -> tuple[float, str, tuple[float, ...]]:
     """The mean probability of the characters, the text, and each word's lowest probability."""
     found = _engine().recognize_txt([_standard(crop)])
     text, chances = found.txts[0], found.word_results[0].confs
-    lowest = tuple(min(chances[slice(*word.span())]) for word in re.finditer(r"\S+", text))
+    # A doubtful colon or bullet beside a word casts no doubt on the word.
+    cores = re.finditer(r"[:;,·•]*(\S+?)[:;,·•]*(?!\S)", text)
+    lowest = tuple(min(chances[slice(*word.span(1))]) for word in cores)
     return float(found.scores[0]), " ".join(text.split()), lowest
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from cutline.reading import documents
 from cutline.reading.page import Page
-from cutline.reading.roles import is_prose, is_till_roll
 from cutline.tagging.tagger import load_tagger
 from cutline.text.words import words
 
@@ -22,8 +22,9 @@ _PRINT = (
     *("logo", "poster", "banner", "advertisement", "book cover", "meme", "comic"),
 )
 _SIGN_FROM, _PRINT_FROM = 0.4, 0.3
+_MENTIONED_FROM = 0.2
 _KIND_FROM = 0.45
-_RECEIPT_FROM = 0.4  # a receipt is a document too, and often more surely
+_RECEIPT_FROM = 0.5  # a receipt is a document too, and often more surely
 _VARIETY_LEAD = 0.2  # over the next variety, or else the picture goes by its kind's name
 
 # For each kind, the terms that are its varieties: from what probability, and what to call them.
@@ -54,7 +55,7 @@ _VARIETIES: dict[str, dict[str, tuple[float, str]]] = {
         "handwriting": (0.7, "handwritten page"),
         "newspaper": (0.6, "newspaper page"),
     },
-    "receipt": {},
+    "receipt": {"transit ticket": (0.7, "ticket")},
 }
 _ALSO_CALLED = {
     "screenshot": (),
@@ -82,6 +83,12 @@ def holds_text(vectors: np.ndarray) -> np.ndarray:
     return holds_print(vectors) | (_probabilities(vectors, _SIGNS).max(-1) >= _SIGN_FROM)
 
 
+def mentions_text(caption: str, vector: np.ndarray) -> bool:
+    """Whether a caption speaks of writing that the tagger half sees too."""
+    terms = [term for term in (*_SIGNS, *_PRINT) if term in words(caption)]
+    return bool(terms) and bool(_probabilities(vector, terms).max() >= _MENTIONED_FROM)
+
+
 def holds_print(vectors: np.ndarray) -> np.ndarray:
     """The same, of text that may be smaller than a sign's."""
     return _probabilities(vectors, _PRINT).max(-1) >= _PRINT_FROM
@@ -94,20 +101,21 @@ def kind_of(vector: np.ndarray, page: Page) -> Kind | None:
     name, probability = max(found.items(), key=lambda pair: pair[1])
     if name == "meme" or probability < _KIND_FROM:
         return None
-    if name == "document" and (found["receipt"] >= _RECEIPT_FROM or is_till_roll(page)):
+    if name == "document" and (found["receipt"] >= _RECEIPT_FROM or documents.is_till_roll(page)):
         name = "receipt"
     return Kind(name, _noun(vector, name, page), probability)
 
 
 def _noun(vector: np.ndarray, name: str, page: Page) -> str:
-    if varieties := _VARIETIES[name]:
-        (term, best), *others = _ranked(vector, list(varieties)).items()
-        least, noun = varieties[term]
-        if best >= least and all(best - other >= _VARIETY_LEAD for _, other in others):
-            return noun
+    if name == "document" and documents.is_academic(page):
+        return f"{'two-column ' * documents.has_two_columns(page)}page of academic writing"
+    (term, best), *others = _ranked(vector, list(_VARIETIES[name])).items()
+    least, noun = _VARIETIES[name][term]
+    if best >= least and all(best - other >= _VARIETY_LEAD for _, other in others):
+        return noun
     if name == "screenshot" and _probabilities(vector, _INTERFACE).max() >= _KIND_FROM:
         return "screenshot of a software interface"
-    return "page of text" if name == "document" and is_prose(page) else name
+    return "page of text" if name == "document" and documents.is_prose(page) else name
 
 
 def _ranked(vector: np.ndarray, terms: Sequence[str]) -> dict[str, float]:

@@ -41,6 +41,13 @@ class Line:
     thickness_px: float
     vertical: bool = False
 
+    @property
+    def is_slanted(self) -> bool:
+        """As a chart's crowded labels are."""
+        return min(self.box.bottom - self.box.top, self.box.right - self.box.left) > (
+            self.thickness_px + self.length_px / 4
+        )
+
 
 @dataclass(frozen=True)
 class Page:

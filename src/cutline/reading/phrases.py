@@ -16,6 +16,7 @@ from cutline.reading.page import Box, Line, Page
 from cutline.reading.secrets import is_secret, secret_lines
 from cutline.reading.spelling import homoglyph_lines, is_known, word_confidence
 from cutline.text.stopwords import CONJUNCTIONS, DETERMINERS, PREPOSITIONS, content_words
+from cutline.text.words import words
 
 MOST_WORDS, _MOST_CHARACTERS = 20, 130  # more is long text
 _SURE_IN_PRINT, _SURE_IN_SCENE = 0.85, 0.9  # the least confidence in a quoted word
@@ -23,6 +24,7 @@ LARGE = 1.15  # times the page's usual size of letters
 _SAME_SIZE = 1.25  # lines in one size of type differ by less than this factor
 # What may stand alone in a text. The others are how crosses, rings and magnifiers are read.
 _CHARACTERS = set(string.ascii_letters + string.digits + "%$€£¥#") - set("OoQXx")
+_TERM = re.compile(r"[A-Za-z][a-z]{3,} [a-z]{4,}(?<!ed|ly)(?<!less|more)")
 UNFINISHED = CONJUNCTIONS | DETERMINERS | PREPOSITIONS | {"&"}
 
 
@@ -41,6 +43,12 @@ class Phrase:
         for end in (0, -1):
             while found and _is_icon(*found[end]):
                 found.pop(end)
+        if (
+            len(found) > 2
+            and found[-1][1] < _SURE_IN_PRINT
+            and re.fullmatch(r"\(.*\)", found[-1][0])
+        ):
+            found.pop()  # an abbreviation or a unit, which the rest can do without
         return found
 
     @functools.cached_property
@@ -83,9 +91,13 @@ def row_phrases(page: Page) -> list[Phrase]:
 
 def printed_phrases(page: Page) -> list[Phrase]:
     """Of a screen or a sheet, where a line stands alone unless it plainly runs on."""
-    wraps = functools.partial(_wraps, usual=usual_size(page))
-    blocks = _joined(_rows(page, spacing=0), wraps)
-    return [block for block in blocks if _is_quotable(block, _SURE_IN_PRINT, page)]
+    parts, found = _joined(_rows(page, spacing=0), _runs_on), []
+    ends = {part.lines[-1] for part in parts}
+    for block in _joined(parts, functools.partial(_continues_title, usual_size(page))):
+        stops = [at for at, line in enumerate(block.lines, 1) if line in ends]
+        starts = (Phrase(block.lines[:stop]) for stop in reversed(stops))
+        found += [p for p in starts if _is_quotable(p, _SURE_IN_PRINT, page)][:1]
+    return found
 
 
 def sign_phrases(page: Page) -> list[Phrase]:
@@ -108,11 +120,15 @@ def recurring_phrases(page: Page) -> list[Phrase]:
             both = pairwise(line.text.split()), pairwise(line.word_confidences)
             for said, confidences in zip(*both, strict=True):
                 text = " ".join(said).rstrip(".,;")
-                if re.fullmatch(r"[a-z]{4,} [a-z]{4,}", text) and len(content_words(text)) == 2:
+                if _TERM.fullmatch(text) and len(content_words(text)) == 2:
                     pairs[text].append(replace(line, text=text, word_confidences=confidences))
-    common = sorted(pairs.values(), key=len, reverse=True)
-    found = (Phrase((lines[0],)) for lines in common if len(lines) > 1)
-    return [p for p in found if is_known(p.text) and _is_quotable(p, _SURE_IN_PRINT, page)]
+    found: list[Phrase] = []
+    for lines in sorted(pairs.values(), key=len, reverse=True):
+        term, used = Phrase((lines[0],)), {word for p in found for word in words(p.text)}
+        is_new = len(lines) > 1 and used.isdisjoint(words(term.text))
+        if is_new and is_known(term.text) and _is_quotable(term, _SURE_IN_PRINT, page):
+            found.append(term)
+    return found
 
 
 def usual_size(page: Page) -> float:
@@ -219,8 +235,12 @@ def _is_beside(spacing: float, first: Phrase, second: Phrase) -> bool:
         and abs(before.y - after.y) < large / 2
         and large < 2 * small
         and -large < after.left - before.right < large * max(spacing, first.vertical / 2)
-        and (spacing > 0 or all(sum(map(str.isalpha, p.text)) > 1 for p in (first, second)))
+        and (spacing > 0 or all(map(_may_be_piece, (first, second))))
     )
+
+
+def _may_be_piece(phrase: Phrase) -> bool:
+    return sum(map(str.isalpha, phrase.text)) > 1 and not phrase.lines[0].is_slanted
 
 
 def _is_below(first: Phrase, second: Phrase, spacing: float = 0.8, ratio: float = 2.5) -> bool:
@@ -235,15 +255,29 @@ def _is_below(first: Phrase, second: Phrase, spacing: float = 0.8, ratio: float 
     )
 
 
-def _wraps(first: Phrase, second: Phrase, usual: float) -> bool:
-    if not _is_below(first, second, spacing=0.4, ratio=_SAME_SIZE):
-        return False
-    if min(abs(first.box.left - second.box.left), abs(first.box.x - second.box.x)) > 2 * first.size:
-        return False
-    is_prose = not first.text.islower() or " " in first.text + second.text  # not a list of names
+def _is_next_line(first: Phrase, second: Phrase) -> bool:
+    shift = min(abs(first.box.left - second.box.left), abs(first.box.x - second.box.x))
     return (
-        first.lines[-1].text.rpartition(" ")[2] in UNFINISHED
-        or first.lines[-1].text.endswith(",")
+        _is_below(first, second, spacing=0.4, ratio=_SAME_SIZE)
+        and shift <= 2 * first.size
+        and not second.lines[0].is_slanted
+    )
+
+
+def _runs_on(first: Phrase, second: Phrase) -> bool:
+    is_prose = not first.text.islower() or " " in first.text + second.text  # not a list of names
+    return _is_next_line(first, second) and (
+        first.lines[-1].text.rpartition(" ")[2].lower() in UNFINISHED - {"a"}
+        or first.lines[-1].text.endswith((",", " a"))
         or (is_prose and second.lines[0].text.lstrip("& ")[:1].islower())
-        or min(first.prominence(usual), second.prominence(usual)) >= LARGE
+    )
+
+
+def _continues_title(usual: float, first: Phrase, second: Phrase) -> bool:
+    """Both are large, and the first line was full. If it had room, the second is a subtitle."""
+    has_room = second.lines[0].length_px > 1.3 * first.lines[-1].length_px
+    return (
+        _is_next_line(first, second)
+        and min(first.prominence(usual), second.prominence(usual)) >= LARGE
+        and not (has_room and abs(first.box.left - second.box.left) < first.size)
     )

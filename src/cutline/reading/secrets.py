@@ -68,4 +68,6 @@ def _follows(line: Line, label: Line) -> bool:
     if line.box.y < label.box.bottom:
         return line.box.left > label.box.left
     is_near = line.box.top - label.box.bottom < _REACH * label.thickness_px
-    return is_near or line.box.overlaps(label.box) or not line.text[:1].isupper()
+    # "Passwords - Notes" is a window's title, or has its value. It heads no column.
+    is_in_column = line.box.overlaps(label.box) and not re.search(r" [-–—] \w+$", label.text)
+    return is_near or is_in_column or not line.text[:1].isupper()

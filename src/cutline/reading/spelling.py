@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from cutline.reading.page import LEGIBLE, Line
 from cutline.text.facts.lexicon import TERMS, lexicon
-from cutline.text.stopwords import PREPOSITIONS
+from cutline.text.stopwords import PREPOSITIONS, STOP_WORDS
 from cutline.text.words import words
 
 # The recogniser has no Cyrillic and only part of Greek. It writes these homoglyphs in their place,
@@ -25,6 +25,8 @@ def is_known(text: str) -> bool:
 
 def word_confidence(word: str, lowest: float) -> float:
     """A misread letter seldom leaves a word of the dictionary, and the longer it is the less."""
+    if word in ("-", "–", "—", "·", "•"):  # one is as good as another
+        return 1
     if len(word) == 2 and word.lower() in PREPOSITIONS:  # short, but there are few of them
         return 1 - (1 - lowest) / 6
     parts = re.split("[-/]", word.strip("\"'()[].,:;!?").removesuffix("'s"))
@@ -33,6 +35,23 @@ def word_confidence(word: str, lowest: float) -> float:
     if is_known(" ".join(parts)):
         return 1 - (1 - lowest) / (letters - 1)
     return lowest**_OVERCONFIDENCE if word.isascii() else lowest
+
+
+def rejoined(text: str, confidences: Sequence[float]) -> tuple[str, tuple[float, ...]]:
+    """Without the spaces that uneven lettering puts inside words: "numbe r" is "number"."""
+    found: list[tuple[str, float]] = []
+    for word, confidence in zip(text.split(), confidences, strict=True):
+        if found and _are_pieces(found[-1][0], word):
+            start, before = found.pop()
+            word, confidence = start + word, min(before, confidence)
+        found.append((word, confidence))
+    return " ".join(word for word, _ in found), tuple(confidence for _, confidence in found)
+
+
+def _are_pieces(start: str, end: str) -> bool:
+    are_words = all(w in STOP_WORDS or (len(w) > 2 and is_known(w)) for w in (start.lower(), end))
+    is_word = (start + end).isalpha() and end.islower() and len(start + end) > 4
+    return is_word and not are_words and is_known(start + end)
 
 
 def homoglyph_lines(lines: Sequence[Line]) -> set[Line]:

@@ -181,6 +181,9 @@ def test_detailed_captions_add_checked_sentences(pictures, captions):
     first, *further = sentences(caption.text)
     assert first == brief.text and 1 <= len(further) == len(set(further)) <= 3
     assert 0 < caption.confidence < brief.confidence and not guesses(caption.text)
+    probs, count = caption.word_error_probs, len(first.split())
+    assert len(probs) == len(caption.text.split()) and all(probs[count:])
+    assert probs[:count] == pytest.approx(brief.word_error_probs)
     with pytest.raises(CutlineError, match="detailed"):
         Captioner.load(fast=True, detailed=True)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageFilter, UnidentifiedImageError
 
 from cutline.errors import CutlineError, ImageError, require
 from cutline.formats.files import one_line
@@ -208,10 +208,21 @@ def _rgb(image: Image.Image) -> Image.Image:
         return _from_array(np.asarray(image))
     if image.has_transparency_data:
         top = image.convert("RGBA")
-        white = Image.new("RGB", image.size, "white")
-        white.paste(top, mask=top)
-        return white
+        ground = Image.new("RGB", image.size, "#222" if _is_for_dark_page(top) else "white")
+        ground.paste(top, mask=top)
+        return ground
     return image.convert("RGB")
+
+
+def _is_for_dark_page(artwork: Image.Image) -> bool:
+    """Whether white would hide much of its outline, and a dark ground next to none of it."""
+    size = min(artwork.width, 512), min(artwork.height, 512)
+    grey, alpha = artwork.resize(size, Image.Resampling.NEAREST).convert("LA").split()
+    shade, solid = np.asarray(grey), np.asarray(alpha) > 127
+    if not 0 < solid.mean() < 0.9:  # a window with round corners is no cut-out
+        return False
+    outline = solid & (np.asarray(alpha.filter(ImageFilter.MinFilter(3))) <= 127)
+    return bool((shade[outline] >= 230).mean() > 0.4 and (shade[solid] < 48).mean() < 0.01)
 
 
 def _from_array(pixels: np.ndarray) -> Image.Image:

@@ -1,4 +1,4 @@
-"""A page's picture as the captioner should see it: SVG drawn, and light artwork made visible."""
+"""A page's picture as the captioner should see it: SVG drawn, and spacers left out."""
 
 import base64
 import gzip
@@ -10,16 +10,15 @@ from urllib.parse import unquote_to_bytes
 
 import resvg_py
 from lxml import etree
-from PIL import Image, ImageFont, ImageStat
+from PIL import ImageFont
 
 from cutline.errors import CutlineError, ImageError
 from cutline.formats.files import cause, one_line, read_bytes
-from cutline.formats.images import check_pixels, open_header
+from cutline.formats.images import open_header
 
 MAX_SVG_BYTES = 32 * 1024**2
 SVG_SIDE_PX = 1536  # the longer one; a full-width diagram's small labels stay legible
 MIN_SIDE_PX = 4  # anything thinner is a spacer, a rule or a tracker
-_LIGHT = 230  # of 255; artwork this light on average was made for a dark page
 
 
 def from_data_url(address: str) -> bytes:
@@ -43,26 +42,9 @@ def prepared(source: Path | bytes) -> Path | bytes | None:
     try:
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
             image = open_header(file)
-            return None if min(image.size) < MIN_SIDE_PX else _on_dark(image) or source
+            return None if min(image.size) < MIN_SIDE_PX else source
     except Exception:  # the captioner reads more formats, and says what is wrong with the rest
         return source
-
-
-def _on_dark(image: Image.Image) -> bytes | None:
-    """Only for light artwork with no background, which would vanish on the usual white."""
-    if not image.has_transparency_data:
-        return None
-    check_pixels(*image.size)
-    top = image.convert("RGBA")
-    solid = top.getchannel("A").point(lambda alpha: 255 * (alpha > 127))
-    ink = ImageStat.Stat(top.convert("L"), solid)
-    is_cut_out = 0 < ink.count[0] < 0.9 * top.width * top.height
-    if not is_cut_out or ink.mean[0] < _LIGHT or ink.extrema[0][0] < 128:
-        return None
-    backdrop, file = Image.new("RGB", top.size, "#222"), io.BytesIO()
-    backdrop.paste(top, mask=top)
-    backdrop.save(file, "PNG", compress_level=1)
-    return file.getvalue()
 
 
 def draw_svg(data: bytes) -> bytes:

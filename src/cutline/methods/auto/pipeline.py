@@ -1,5 +1,6 @@
 """`auto` and `fast`, from top to bottom: route, propose, clean, score, rank, flag."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -23,7 +24,7 @@ from cutline.runtime import Device
 from cutline.tagging.keywords import keywords
 from cutline.text.stopwords import content_of
 from cutline.text.style import Style
-from cutline.text.words import words_of
+from cutline.text.words import carried_over, words_of
 from cutline.writer.prompt import MOST_TAGS
 
 
@@ -110,8 +111,12 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     matrix = np.array([[c.measures.get(name, 0.0) for name in fitted] for c in candidates])
     ranking = rank(candidates, matrix, tuple(fitted), settings.weights, fitted, scaled=True)
     text, confidence = ranking.best.text, ranking.best.measures.get("truth", 0.0)
+    checked = [s for s in (*written, *lent) if dress(s.text) == text][:1]
     if settings.detailed and confidence:
-        text, confidence = _detailed(_plain(text, way.style), confidence, drafting, dress)
+        further = _further_sentences(first := _plain(text, way.style), drafting, dress)
+        text = dress(" ".join([first, *(s.text for s in further)]))
+        confidence *= math.prod(s.criteria["truth"] for s in further)
+        checked += further
 
     # Flag.
     tagger = drafting.models.tagger
@@ -127,15 +132,14 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
         tuple(term for term in found if not says_any(term, settings.ban)),
         others[: settings.alternatives],
         evidence,
-        word_error_probs=_word_error_probs(text, [*written, *lent]),
+        word_error_probs=_word_error_probs(text, checked),
     )
 
 
-def _word_error_probs(text: str, scored: list[Scored]) -> tuple[float, ...]:
-    """None for a text that a style or a further sentence has changed since it was checked."""
-    same = (s for s in scored if s.text.lower().strip(".") == text.lower().strip("."))
-    found = (s.word_error_probs for s in same)
-    return next((probs for probs in found if len(probs) == len(text.split())), ())
+def _word_error_probs(text: str, checked: list[Scored]) -> tuple[float, ...]:
+    """Those of its sentences as they were checked, before a style changed them."""
+    probs = [prob for sentence in checked for prob in sentence.word_error_probs]
+    return carried_over(probs, " ".join(s.text for s in checked), text) if probs else ()
 
 
 def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) -> list[Candidate]:
@@ -146,11 +150,9 @@ def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) ->
     return [c for c in borrowed if c.measures["usable"] >= best - thresholds.LIBRARY_LEAD]
 
 
-def _detailed(
-    first: str, confidence: float, drafting: Drafting, dress: Callable[[str], str]
-) -> tuple[str, float]:
-    """The text with its truest further sentences, and the probability that all of it is true."""
-    settings, said = drafting.settings, [first]
+def _further_sentences(first: str, drafting: Drafting, dress: Callable[[str], str]) -> list[Scored]:
+    """The truest that each say something new."""
+    settings, said, chosen = drafting.settings, [first], []
     keeps = partial(is_clean, settings=replace(settings, require=(), max_words=None))
     drafts = clean(drafting.propose(first), keeps)
     for further in sorted(drafting.score(drafts, first), key=lambda s: -s.criteria["truth"]):
@@ -161,8 +163,8 @@ def _detailed(
             break
         if _is_news(further.text, said) and len(words_of(longer)) <= (settings.max_words or np.inf):
             said.append(further.text)
-            confidence *= truth
-    return dress(" ".join(said)), confidence
+            chosen.append(further)
+    return chosen
 
 
 def _is_news(sentence: str, said: list[str]) -> bool:
