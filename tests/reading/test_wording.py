@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pages import line, page
 
+from cutline.reading import documents
 from cutline.reading.kinds import Kind
 from cutline.reading.page import Box
 from cutline.reading.phrases import MOST_WORDS
@@ -119,6 +120,17 @@ def test_a_form_is_told_by_what_it_calls_itself_and_by_its_fields():
         'A document headed "Travel Request Form" has fields such as "Full name", "Home town" and '
         '"Travel purpose".'
     )
+
+
+def test_academic_writing_is_known_by_its_citations_and_its_columns_by_their_lines():
+    def sheet(text, *lefts):
+        return page(*(line(text, left, 20 * n, 12) for n in range(6) for left in lefts))
+
+    cited = "it was as they say in [4] of the tide"
+    assert documents.is_academic(sheet(cited, 20))
+    assert not documents.is_academic(sheet("we met on the first day of the week", 20))
+    assert documents.has_two_columns(sheet(cited, 20, 420))
+    assert not documents.has_two_columns(sheet(cited, 20))
 
 
 def test_an_article_is_told_by_its_section_and_what_it_holds():

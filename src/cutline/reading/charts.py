@@ -96,7 +96,8 @@ def categories(page: Page) -> list[Phrase]:
     whole = (
         named[x] for x in axis if x.box.left >= 0 and (x.text[0].isupper() or is_known(x.text))
     )
-    return list(filter(is_label, whole)) if len(axis) > _FEWEST_TICKS else []
+    found = list(filter(is_label, whole))
+    return found if len(found) > _FEWEST_TICKS else []
 
 
 def _alignments(lines: Sequence[Line]) -> Iterator[list[Line]]:

@@ -256,7 +256,8 @@ def _is_below(first: Phrase, second: Phrase, spacing: float = 0.8, ratio: float 
 
 
 def _is_next_line(first: Phrase, second: Phrase) -> bool:
-    shift = min(abs(first.box.left - second.box.left), abs(first.box.x - second.box.x))
+    last = Phrase(tuple(x for x in first.lines if x.box.bottom > first.lines[-1].box.y)).box
+    shift = min(abs(first.box.left - second.box.left), abs(last.x - second.box.x))
     return (
         _is_below(first, second, spacing=0.4, ratio=_SAME_SIZE)
         and shift <= 2 * first.size

@@ -31,7 +31,7 @@ _BEARER = re.compile(  # with the lettering that a quotation replaces
     + r"(?: on it)?(?: and a logo)?(?! and))?"
     + r"(?! with\b)"
 )
-_VIEWPOINT = re.compile(r",? (?:is )?(?:seen|shown|viewed) from \w+$")  # a guess, of a flat thing
+_VIEWPOINT = re.compile(r",? (?:is )?(?:seen|shown|viewed) (?:from \w+|close up)$")
 _LETTERING = re.compile(r"\b(lettering|letters|text|writing)\b(?: on it\b)?(?! message| box)")
 
 
