@@ -97,7 +97,9 @@ def categories(page: Page) -> list[Phrase]:
         named[x] for x in axis if x.box.left >= 0 and (x.text[0].isupper() or is_known(x.text))
     )
     found = list(filter(is_label, whole))
-    return found if len(found) > _FEWEST_TICKS else []
+    # Names that repeat each other's words are the upper lines of longer ones.
+    firsts = {phrase.text.split()[0] for phrase in found}
+    return found if len(firsts) > _FEWEST_TICKS else []
 
 
 def _alignments(lines: Sequence[Line]) -> Iterator[list[Line]]:
