@@ -20,7 +20,7 @@ from cutline.encoders import batches
 from cutline.encoders.siglip import Siglip
 from cutline.evaluation.cases import Case, read_cases
 from cutline.formats import ReadOptions, Record, Report, read_captions, read_examples
-from cutline.methods.confidence import is_right
+from cutline.methods.calibration import is_right
 from cutline.metrics import compare
 from cutline.progress import quiet
 from cutline.text.words import words

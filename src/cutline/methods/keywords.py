@@ -1,14 +1,13 @@
 """Keywords: the detected concepts that a caption bears out, and the caption's own nouns."""
 
 from cutline.language import generalised
-from cutline.methods.constraints import says, says_any
 from cutline.methods.query import Query
 from cutline.methods.ranking import Candidate
 from cutline.tagging.concepts import Concepts
 from cutline.text.facts.names import is_english
 from cutline.text.stopwords import content_of, word_set
 from cutline.text.terms import terms
-from cutline.text.words import segments
+from cutline.text.words import says, says_any, segments
 
 _MOST = 8
 _SUPPORTING_CAPTIONS = 3

@@ -4,7 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cutline.language import Language, generalised
-from cutline.methods.confidence import OOD_CONFIDENCE, confidence_features, is_out_of_distribution
+from cutline.methods.calibration import (
+    OOD_CONFIDENCE,
+    calibration_of,
+    confidence_features,
+    is_out_of_distribution,
+)
 from cutline.methods.keywords import keywords
 from cutline.methods.query import Batch, Query
 from cutline.methods.quoting import with_words
@@ -35,7 +40,7 @@ def calibrated_caption(
     elif best.origin == "fallback":
         confidence = 0.0
     else:
-        confidence = query.calibration.confidence(confidence_features(query, best))
+        confidence = calibration_of(query).confidence(confidence_features(query, best))
         if is_out_of_distribution(query):
             confidence, needs_review = min(confidence, OOD_CONFIDENCE), True
             notes = [*notes, "This picture is unlike the library's."]

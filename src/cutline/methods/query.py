@@ -11,7 +11,6 @@ import numpy as np
 from cutline.encoders import Picture, pixels
 from cutline.errors import LibraryError
 from cutline.language import Language
-from cutline.methods.calibration import Calibration
 from cutline.methods.settings import Settings
 from cutline.runtime import Device
 from cutline.store import Hit, View
@@ -96,10 +95,6 @@ class Query:
     @cached_property
     def language(self) -> Language:
         return self.batch.part(Language)
-
-    @cached_property
-    def calibration(self) -> Calibration:
-        return self.view.part(Calibration) or Calibration()
 
     def search_images(self, count: int) -> list[Hit]:
         """The most similar images, nearest first. One search serves the whole batch."""

@@ -8,7 +8,6 @@ from cutline.encoders import Picture
 from cutline.encoders.hub import SIGLIP2
 from cutline.errors import ImageError
 from cutline.language import Language
-from cutline.methods.constraints import obeys, says_any
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
 from cutline.methods.settings import Settings
@@ -17,7 +16,7 @@ from cutline.reading.engine import PAGE_PIXELS, SIGN_PIXELS
 from cutline.reading.kinds import Kind, holds_print, kind_of, mentions_text
 from cutline.reading.secrets import secret_lines
 from cutline.text.sentences import sentences
-from cutline.text.words import carried_over
+from cutline.text.words import carried_over, says_any
 
 UNREAD = "This picture may hold text, which the `ocr` extra would read."
 # The share of quoting captions that were true, among those whose letters were read with certainty.
@@ -61,7 +60,7 @@ def _with_words(batch: Batch, picture: Picture, caption: Caption, may_quote: boo
         return caption
     kind = kind_of(picture.vector, page) if is_known else None
     choices = _rewritten(caption, kind, page, batch.settings)
-    return next((choice for choice in choices if obeys(choice.text, batch.settings)), caption)
+    return next((choice for choice in choices if batch.settings.allows(choice.text)), caption)
 
 
 def _is_ours(caption: Caption, batch: Batch) -> bool:

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar, cast
 
 from cutline.errors import CutlineError
 from cutline.options import Count, NonNegative, Positive, PositiveInt, converted, types_of
+from cutline.text.words import says, says_any, words_of
 
 T = TypeVar("T")
 LIMITS = "max_words", "require", "ban"
@@ -36,6 +37,14 @@ class Settings:
         vars(self).update(fields, per_method={**fields.get("per_method", {}), **others})
         if both := {w.lower() for w in self.require} & {w.lower() for w in self.ban}:
             raise CutlineError(f"{min(both)!r} is both required and banned; drop one")
+
+    def allows(self, text: str) -> bool:
+        """Whether a caption keeps to the `LIMITS`."""
+        return (
+            len(words_of(text)) <= (self.max_words or len(text))
+            and all(says(text, phrase) for phrase in self.require)
+            and not says_any(text, self.ban)
+        )
 
     def of(self, kind: type[T]) -> T:
         """A method's own settings: the dataclass `kind`, with what was given for its fields."""

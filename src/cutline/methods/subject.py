@@ -8,7 +8,6 @@ from scipy.special import softmax
 
 from cutline.encoders import DEFAULT_ENCODER, Picture, load_text_encoder, unit
 from cutline.language import Language
-from cutline.methods.constraints import obeys
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
 from cutline.runtime import Device
@@ -53,18 +52,18 @@ def with_subject(caption: Caption, picture: Picture, batch: Batch) -> Caption:
         head = style.prefix if text.startswith(style.prefix) else ""
         text = head + naming(text.removeprefix(head), subject)
         shorter = (start for start in beginnings(text) if subject in start)
-        return next((each for each in (text, *shorter) if obeys(each, settings)), text)
+        return next((each for each in (text, *shorter) if settings.allows(each)), text)
 
     text = named(caption.text)
     if settings.detailed and is_english(caption.text) and batch.view.encoder == DEFAULT_ENCODER:
         longer = _with_aspects(text, picture.vector, style, batch.device)
-        text = longer if obeys(longer, settings) else text
+        text = longer if settings.allows(longer) else text
     others = dict.fromkeys(map(named, caption.alternatives))
     return replace(
         caption,
         text=text,
         word_error_probs=carried_over(caption.word_error_probs, caption.text, text),
-        needs_review=caption.needs_review or not obeys(text, settings),
+        needs_review=caption.needs_review or not settings.allows(text),
         alternatives=tuple(other for other in others if other != named(caption.text)),
     )
 

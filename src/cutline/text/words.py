@@ -71,3 +71,12 @@ def segments(text: str) -> list[str]:
 def words_of(text: str) -> tuple[str, ...]:
     """`words`, cached, for captions that are read again and again."""
     return tuple(words(text))
+
+
+def says(text: str, phrase: str) -> bool:
+    return f" {' '.join(words_of(phrase))} " in f" {' '.join(words_of(text))} "
+
+
+def says_any(text: str, phrases: Iterable[str]) -> bool:
+    """As it is, or as a plural or possessive."""
+    return any(says(text, word + end) for word in phrases for end in ("", "s", "'s"))

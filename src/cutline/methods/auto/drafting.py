@@ -11,7 +11,6 @@ from cutline.encoders.pixels import colourfulness
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.features import Features, Witnesses
 from cutline.methods.auto.models import Models
-from cutline.methods.constraints import obeys
 from cutline.methods.settings import Settings
 from cutline.store import Hit
 from cutline.text.fluency import is_sound
@@ -153,7 +152,7 @@ def is_clean(text: str, settings: Settings, dress: Callable[[str], str] = str) -
     """Whether it is sound, guesses nothing, and obeys the settings once it is dressed."""
     guessed = any(guess not in " ".join(settings.require) for guess in guesses(text))
     is_whole = len(text.split()) >= thresholds.FEWEST_WORDS and is_sound(text)
-    return is_whole and not (guessed or echoes(text)) and obeys(dress(text), settings)
+    return is_whole and not (guessed or echoes(text)) and settings.allows(dress(text))
 
 
 def clean(drafts: Sequence[str], keeps: Callable[[str], bool]) -> list[str]:

@@ -14,7 +14,6 @@ from cutline.methods.auto.drafting import Drafting, Scored, clean, is_clean, pro
 from cutline.methods.auto.models import Models, large_models, small_models
 from cutline.methods.auto.routing import Route, route
 from cutline.methods.auto.templated import templated
-from cutline.methods.constraints import says_any
 from cutline.methods.library.method import bare_caption, library_with_own_weights
 from cutline.methods.postprocess import postprocess
 from cutline.methods.query import Batch, Query
@@ -24,7 +23,7 @@ from cutline.runtime import Device
 from cutline.tagging.keywords import keywords
 from cutline.text.stopwords import content_of
 from cutline.text.style import Style
-from cutline.text.words import carried_over, words_of
+from cutline.text.words import carried_over, says_any, words_of
 from cutline.writer.prompt import MOST_TAGS
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cutline.methods.auto import thresholds
-from cutline.methods.confidence import (
+from cutline.methods.calibration import (
     gap,
     is_out_of_distribution,
     near_duplicates,

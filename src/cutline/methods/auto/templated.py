@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cutline.methods.calibration import Calibration
-from cutline.methods.confidence import (
+from cutline.methods.calibration import (
+    Calibration,
+    calibration_of,
     gap,
     is_out_of_distribution,
     most_gap,
     near_duplicates,
 )
-from cutline.methods.constraints import obeys, says_any
 from cutline.methods.query import Query
 from cutline.methods.ranking import Candidate, Ranking
 from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
@@ -20,7 +20,7 @@ from cutline.templates.classifier import Attributes
 from cutline.text.facts import Names, generalise
 from cutline.text.stopwords import STOP_WORDS
 from cutline.text.terms import terms as terms_of
-from cutline.text.words import join, segments
+from cutline.text.words import join, says_any, segments
 
 _KNOWN_SHARE = 0.8  # of a caption's words, for it to count as one of a template's
 _VOTERS = 3
@@ -40,7 +40,7 @@ def templated(query: Query) -> Caption | None:
     template, settings = model.template, query.settings
     chances = model.probabilities(query.picture.vector, query.picture.thumbnail)
     written = ((template.write(choice), choice, p) for choice, p in _likeliest(chances))
-    allowed = (each for each in written if each[0] and obeys(each[0], settings))
+    allowed = (each for each in written if each[0] and settings.allows(each[0]))
     best = [each for each, _ in zip(allowed, range(settings.alternatives + 1), strict=False)]
     if not best:
         return None
@@ -96,7 +96,7 @@ def _margin(query: Query) -> float:
 
     Several photographs of each item raise a library's own limit past what a new item can reach.
     """
-    return query.nearest_cosine - min(query.calibration.ood_cosine, Calibration().ood_cosine)
+    return query.nearest_cosine - min(calibration_of(query).ood_cosine, Calibration().ood_cosine)
 
 
 def _likeliest(chances: Sequence[np.ndarray]) -> list[tuple[tuple[int, ...], float]]:

@@ -57,9 +57,9 @@ def _continuations(
 ) -> Iterator[tuple[int, Hypothesis]]:
     """Of one picture's rows, likeliest first."""
     totals = logprobs[rows] + np.array([[live[row].logprob] for row in rows], np.float32)
-    places, words = np.nonzero(totals > totals.max() - _MARGIN_NATS)
-    for at in np.argsort(-totals[places, words], kind="stable")[: _TRIED * beam.width]:
-        row, word = rows[places[at]], int(words[at])
-        tokens = (*live[row].tokens, word)
+    close = np.flatnonzero(totals > totals.max() - _MARGIN_NATS)
+    for cell in close[np.argsort(-totals.ravel()[close])[: _TRIED * beam.width]].tolist():
+        place, word = divmod(cell, totals.shape[1])
+        tokens = (*live[rows[place]].tokens, word)
         if beam.allow_repeats or not (repeats_ngram(tokens, 1, 1) or repeats_ngram(tokens, 3)):
-            yield row, Hypothesis(tokens, float(totals[places[at], word]))
+            yield rows[place], Hypothesis(tokens, float(totals[place, word]))

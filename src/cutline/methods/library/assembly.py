@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from cutline.language import generalised
-from cutline.methods.constraints import obeys, says, says_any
 from cutline.methods.criteria import likeness
 from cutline.methods.library.expectation import expectation
 from cutline.methods.library.pieces import Piece, Role, pieces_of, written
@@ -16,6 +15,7 @@ from cutline.methods.library.pools import pool
 from cutline.methods.query import Query, once
 from cutline.methods.ranking import Candidate
 from cutline.text.phrasing import terms_of
+from cutline.text.words import says, says_any
 
 _READ_WORDS = 4_000  # whole captions are taken apart, best first, until this many words are read
 _READ_CAPTIONS = 10  # and at least this many, however long they are
@@ -167,7 +167,7 @@ def assembled(query: Query) -> Iterator[Candidate]:
             text, facts = generalised(
                 assembly.text, query.language
             )  # a joint may have made a new fact
-            if text and not facts and obeys(text, query.settings):
+            if text and not facts and query.settings.allows(text):
                 yield _candidate(query, text, assembly.pieces)
 
 

@@ -8,8 +8,15 @@ from msgspec import structs
 
 from cutline.decision import scale
 from cutline.encoders import Picture, batches
-from cutline.methods.calibration import DEFAULT_COEFFICIENTS, DEFAULT_WEIGHTS, FEATURES, Calibration
-from cutline.methods.confidence import confidence_features, is_right, starter_likeness
+from cutline.methods.calibration import (
+    DEFAULT_COEFFICIENTS,
+    DEFAULT_WEIGHTS,
+    FEATURES,
+    Calibration,
+    confidence_features,
+    is_right,
+    starter_likeness,
+)
 from cutline.methods.criteria import decision_matrix
 from cutline.methods.library.method import (
     LIBRARY_CRITERIA,

@@ -9,8 +9,7 @@ import numpy as np
 
 from cutline.decision import scale
 from cutline.language import generalised
-from cutline.methods.confidence import near_duplicates
-from cutline.methods.constraints import obeys
+from cutline.methods.calibration import calibration_of, near_duplicates
 from cutline.methods.criteria import decision_matrix, likeness
 from cutline.methods.library.assembly import with_assembled
 from cutline.methods.library.pools import LibrarySettings, drafts, pool
@@ -82,7 +81,7 @@ def _decide(
 ) -> Caption:
     candidates, notes, needs_review = proposal
     matrix = scale(decision_matrix(query, candidates, criteria))
-    fitted = query.calibration.weights[weights_name(candidates)]
+    fitted = calibration_of(query).weights[weights_name(candidates)]
     ranking = rank(candidates, matrix, criteria, given, fitted, scaled=True)
     notes += tuple(f'From {short_name(key)}: "{piece}"' for piece, key in ranking.best.pieces)
     return calibrated_caption(query, ranking, notes=notes, needs_review=needs_review)
@@ -144,18 +143,18 @@ def _cleaned(query: Query, candidates: Iterable[Candidate]) -> Iterator[Candidat
 def _obeying(text: str, query: Query) -> str:
     """The text, or its longest beginning that obeys the settings, or ""."""
     settings = query.settings
-    if not text or obeys(text, settings):
+    if not text or settings.allows(text):
         return text
     dress = query.language.style.apply
     shorter = (dress(start) for start in beginnings(text) if is_sound(start))
-    return next((start for start in shorter if obeys(start, settings)), "")
+    return next((start for start in shorter if settings.allows(start)), "")
 
 
 def bare_caption(settings: Settings, dress: Callable[[str], str]) -> str:
     """The least that obeys the settings."""
     wanted = ", ".join(settings.require)
     plain = [f"A picture showing {wanted}", wanted] if wanted else ["A picture", "Picture", "Image"]
-    return next((t for t in (*map(dress, plain), *plain) if obeys(t, settings)), plain[-1])
+    return next((t for t in (*map(dress, plain), *plain) if settings.allows(t)), plain[-1])
 
 
 def _unrepeated(candidates: Iterable[Candidate]) -> Iterator[Candidate]:

@@ -10,10 +10,10 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel
 
 from cutline.formats.files import one_line
-from cutline.methods.constraints import says
 from cutline.server.review import Review
 from cutline.server.review.items import STATES, Item
 from cutline.server.review.saves import Change
+from cutline.text.words import says
 
 
 class Approved(BaseModel):
