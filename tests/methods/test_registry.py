@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import make_dataclass
 
 import handmade
 import pytest
@@ -112,3 +113,8 @@ def test_a_faulty_method_gets_a_clear_error(tmp_path, names, proposed, message):
 def test_a_method_may_ask_for_more_neighbours_than_are_usually_found(tmp_path):
     view = handmade.view_of(tmp_path, [(at / 200, ["A dog."]) for at in range(130)])
     assert len(nearest(handmade.query(view), 120)) == 120
+
+
+def test_a_setting_may_not_take_the_name_of_a_common_one():
+    with pytest.raises(CutlineError, match="every method has the setting 'subject'"):
+        method("mine", settings=make_dataclass("Mine", [("subject", str, "")]))

@@ -72,6 +72,8 @@ def method(
     TOPSIS ranks them on the criteria, under entropy weights; with no criteria, the first wins.
     `settings` is a dataclass with defaults, which the function gets from `query.settings.of`.
     """
+    if settings and (taken := types_of(settings).keys() & types_of(Settings)):
+        raise CutlineError(f"every method has the setting {min(taken)!r}; rename that of {name}")
 
     def decorate(propose: Proposer) -> Proposer:
         def caption(query: Query) -> Caption:
