@@ -1,4 +1,4 @@
-"""Rebuild the data in src/cutline/text/data. docs/text.md has the commands and what they need.
+"""Rebuild the data in src/cutline/text/data. docs/model-cards.md has the commands and their needs.
 
 label    tag captions with spaCy (en_core_web_sm); captions already labelled are kept
 fit      train the tagger on those labels, with torch

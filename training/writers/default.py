@@ -2,7 +2,7 @@
 
     python training/writers/default.py ../shared/data WORK_FOLDER
 
-It needs the torch extra, git, and the Debian packages that docs/writer.md lists. Each stage keeps
+It needs the torch extra, git, and the Debian packages in docs/model-cards.md. Each stage keeps
 its result in the work folder and is skipped if that is there, so a run can stop, or move between
 machines, and carry on.
 """

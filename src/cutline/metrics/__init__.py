@@ -1,4 +1,4 @@
-"""The standard caption metrics, without Java. docs/metrics.md defines each."""
+"""The standard caption metrics, without Java. docs/reference/metrics.md defines each."""
 
 from cutline.metrics.cider import cider_d
 from cutline.metrics.scores import Difference, Id, Scores, compare, score

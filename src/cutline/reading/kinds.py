@@ -1,6 +1,6 @@
 """Whether a picture seems to hold text, and what kind of picture it is, by the tagger's terms.
 
-The thresholds are the tagger's probabilities. docs/reading.md tells what they were chosen on.
+The thresholds are the tagger's probabilities. docs/results.md tells what they were chosen on.
 """
 
 from collections.abc import Sequence
