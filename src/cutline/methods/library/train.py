@@ -54,8 +54,9 @@ def train(store: Store, options: Options, device: Device, progress: Progress) ->
     corpus = Corpus.read(store)
     language, is_siglip = corpus.view.part(Language), store.encoder == SIGLIP2
     assert language
-    parent = load_small_model() if is_siglip and not options.from_scratch else None
-    vectors = _vectors(store, corpus, parent)
+    shipped = load_small_model() if is_siglip else None
+    parent = None if options.from_scratch else shipped
+    vectors = _vectors(store, corpus, shipped)
     # The writer never meets the facts that belong to one picture alone.
     general = [[generalise(c, language.names).text for c in e.captions] for e in corpus.examples]
     said = {at: sound for at in vectors if (sound := list(filter(is_sound, general[at])))}
@@ -116,14 +117,13 @@ def _epochs(captions: int) -> int:
     return 6 if captions < 2_000 else 3 if captions < _LARGE_CAPTIONS else 2
 
 
-def _vectors(store: Store, corpus: Corpus, parent: SmallModel | None) -> dict[int, np.ndarray]:
+def _vectors(store: Store, corpus: Corpus, shipped: SmallModel | None) -> dict[int, np.ndarray]:
     """By place among the examples. For one with no image, its captions' vectors stand in."""
     pictured = [at for at, example in enumerate(corpus.examples) if example.vector]
     others = [at for at, example in enumerate(corpus.examples) if not example.vector]
-    images = corpus.vectors(corpus.pictured) if pictured else None
-    found = dict(zip(pictured, () if images is None else images, strict=True))
-    usual_image = parent.mean if parent else None if images is None else images.mean(0)
-    if others and len(corpus.view.captions) and usual_image is not None:
+    found = dict(zip(pictured, corpus.vectors(corpus.pictured), strict=True))
+    if others and len(corpus.view.captions) and (shipped or found):
+        usual_image = shipped.mean if shipped else np.mean(list(found.values()), 0)
         texts = corpus.text_means([corpus.examples[at] for at in others])
         usual_text = (starter_for(store) or corpus.view).captions.mean()
         found |= zip(others, unit(usual_image + _TEXT_PULL * (texts - usual_text)), strict=True)
