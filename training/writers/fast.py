@@ -36,8 +36,9 @@ from cutline.writer.train_small import Example, SmallNetwork, reference, untrain
 
 STYLES = CAPTION, DETAIL, COCO = range(3)
 LEAST_USES, COCO_USE = 3, 0.2  # a common word's; what a use in COCO counts for
-GROUNDING = Schedule(epochs=4, learning_rate=2e-3, weight_decay=0.1)
-STYLE = Schedule(epochs=2, learning_rate=7e-4, weight_decay=0.1)
+GROUNDING = Schedule(epochs=4, learning_rate=2e-3, weight_decay=0.1)  # 9 epochs overfit
+STYLE = Schedule(epochs=1, learning_rate=6e-4, weight_decay=0.1)
+GRADED_READINGS = 2  # of each graded picture, in that epoch
 NOISE, DROPOUT, BATCH_TOKENS = 0.4, 0.1, 1024
 
 
@@ -133,7 +134,8 @@ def train_writer(data: Path, work: Path, device: str) -> SmallModel:
     model = untrained(words, np.stack([e.vector for e in captions]), True, len(STYLES))
     grounding = captions + details + examples.references(cocos, COCO)
     model = fitted(model, grounding, GROUNDING, work / "fast-0.checkpoint", device)
-    styling = captions + examples.graded(graded + corpus.graded("fast", "writer"))
+    drafts = examples.graded(corpus.graded("default", "writer") + corpus.graded("fast", "writer"))
+    styling = captions + GRADED_READINGS * drafts
     return fitted(model, styling, STYLE, work / "fast-1.checkpoint", device)
 
 
