@@ -1,7 +1,7 @@
 """English singulars and plurals."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 _IRREGULAR = {
     "man": "men",
@@ -22,11 +22,11 @@ _PLURAL_ENDINGS = [
 ]
 
 
-def singulars(word: str) -> Iterator[str]:
+@lru_cache(maxsize=8192)
+def singulars(word: str) -> tuple[str, ...]:
     """The word itself, then whatever it could be the plural of."""
-    yield from (word.removesuffix(end) + stem for end, stem in _ENDINGS if word.endswith(end))
-    if word in _SINGULARS:
-        yield _SINGULARS[word]
+    regular = tuple(word.removesuffix(end) + stem for end, stem in _ENDINGS if word.endswith(end))
+    return (*regular, _SINGULARS[word]) if word in _SINGULARS else regular
 
 
 def plural(noun: str) -> str:

@@ -25,7 +25,7 @@ SHAPE = Shape(width=256, layers=3, kv_heads=2, mlp_width=768, span=(-16, 16))  #
 PROMPT_TOKENS = 4
 INPUT_GAIN = 8.0  # a word's embedding also gives its logit, for which it must be small
 _GRAPH_VERSION = 3  # raise it when the network changes, so that cached graphs are rebuilt
-_ROOM = 80
+_ROOM = 112
 _loading = threading.Lock()
 
 

@@ -12,7 +12,7 @@ class ForWriter(NamedTuple):
 
 
 LARGE = ForWriter(beams=4, length_nats=0.0, together=4, finalists=4, own_words_nats=5.5)
-SMALL = ForWriter(beams=4, length_nats=0.5, together=32, finalists=4, own_words_nats=6.5)
+SMALL = ForWriter(beams=6, length_nats=0.5, together=32, finalists=6, own_words_nats=6.5)
 
 MONOCHROME_LEVELS = 15  # of chroma: readers marked most "black-and-white" captions above it false
 FEWEST_WORDS = 3  # fewer make no sentence
