@@ -90,6 +90,7 @@ def joined(written: str, borrowed: str) -> str:
 
 @once
 def generated(batch: Batch) -> list[Generated]:
+    """For each picture, the band that the SVM picks and what that band's LSTM writes."""
     models, settings = _models(batch), batch.settings.of(IsiaSettings)
     beam = Beam(settings.isia_beam, allow_repeats=settings.isia_repeats)
     results = []
