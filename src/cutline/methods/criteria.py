@@ -1,4 +1,7 @@
-"""Criteria by name, and those that any method can use. More is always better."""
+"""Criteria by name, and those that any method can use. More is always better.
+
+`auto` and `fast` do not rank by these: `auto/ranker.py` computes theirs, some under the same names.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -19,7 +22,7 @@ CRITERIA: dict[str, Criterion] = {}
 
 
 def criterion(name: str) -> Callable[[C], C]:
-    """Register a function that scores a picture's candidates."""
+    """Register a function that scores a picture's candidates, in place of any of that name."""
 
     def register(score: C) -> C:
         CRITERIA[name] = score
