@@ -14,7 +14,7 @@ _AFTER = f"{END}\nAssistant:"
 VECTOR_TOKENS = 2
 IMAGE = slice(5, 5 + IMAGE_TOKENS)  # where the tower's tokens go
 VECTOR = slice(IMAGE.stop + 1, IMAGE.stop + 1 + VECTOR_TOKENS)  # and SigLIP 2's projected vector
-MOST_TAGS = 8
+PROMPT_TAGS = 8
 
 
 class Prompt(NamedTuple):
@@ -27,7 +27,7 @@ def prompt(model: SmolVlm, tags: Mapping[str, float]) -> Prompt:
     tokens = model.tokens(_BEFORE + "<image>" * IMAGE_TOKENS + "<fake_token_around_image>")
     tokens += model.tokens(":") * VECTOR_TOKENS
     strengths = [0.0] * len(tokens)
-    for term, probability in list(tags.items())[:MOST_TAGS]:
+    for term, probability in list(tags.items())[:PROMPT_TAGS]:
         said = model.tokens(f" {term},")
         tokens += said
         strengths += [probability] * len(said)

@@ -24,7 +24,7 @@ from cutline.tagging.keywords import keywords
 from cutline.text.stopwords import content_of
 from cutline.text.style import Style
 from cutline.text.words import carried_over, says_any, words_of
-from cutline.writer.prompt import MOST_TAGS
+from cutline.writer.prompt import PROMPT_TAGS
 
 
 def auto(batch: Batch) -> list[Caption]:
@@ -121,7 +121,7 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     tagger = drafting.models.tagger
     found = keywords(tagger, drafting.tags, drafts, drafting.models.ranker.keyword)
     shown = (query.neighbours if way.answer else drafting.retrieved)[:SHOWN_NEIGHBOURS]
-    tags = tagger.best(drafting.tags, MOST_TAGS)
+    tags = tagger.best(drafting.tags, PROMPT_TAGS)
     evidence = Evidence.of(ranking, not way.answer, shown, tags, ranking.best.left_out, notes)
     others = replace(ranking, candidates=(*ranking.candidates, *runners_up)).runners_up
     return Caption(
