@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 LibraryOrStarter = Annotated[
     Path | None, typer.Option("--library", help="The library's folder; by default the starter.")
 ]
-Method = Annotated[str, typer.Option(help="auto, fast, reuse, mcdm, isia, or a baseline.")]
+Method = Annotated[str, typer.Option(help="auto, fast, library, reuse, mcdm, isia or a baseline.")]
 Fast = Annotated[bool, typer.Option("--fast", help="Far quicker, and less often true.")]
 Detailed = Annotated[bool, typer.Option("--detailed", help="Write two to four sentences.")]
 OwnLibrary = Annotated[Path, typer.Option("--library", help="The library's folder.")]
@@ -31,11 +31,11 @@ Meteor = Annotated[
 ]
 Assignments = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Change a parameter; may be repeated."),
+    typer.Option("--set", metavar="NAME=VALUE", help="Change a setting; may be repeated."),
 ]
 Weights = Annotated[
     str | None,
-    typer.Option(help="entropy, equal, or your own: objects=2,actions=1.", show_default=False),
+    typer.Option(help="entropy, equal, or your own: truth=2,brevity=1.", show_default=False),
 ]
 
 
