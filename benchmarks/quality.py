@@ -1,7 +1,7 @@
-"""Measure `auto` and `reuse`: python benchmarks/quality.py ../shared/data WORK_FOLDER [PART...]
+"""Score libraries: python benchmarks/quality.py ../shared/data WORK_FOLDER [PART...]
 
-Parts: coco, starter, flickr, facts, shortcuts. The coco part uses the trained library that
-training/starter.py leaves in WORK_FOLDER; flickr and facts build theirs there.
+Parts: coco, starter, flickr, facts, shortcuts. Libraries are built in WORK_FOLDER, where those of
+coco and flickr are kept for the next run.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from cutline.encoders import batches
 from cutline.encoders.siglip import Siglip
 from cutline.evaluation.cases import Case, read_cases
 from cutline.formats import ReadOptions, Record, Report, read_captions, read_examples
+from cutline.methods import METHODS
 from cutline.methods.calibration import is_right
 from cutline.metrics import compare
 from cutline.progress import quiet
@@ -93,17 +94,15 @@ def scored(texts: Mapping, cases: Sequence[Case]) -> str:
 def report(label: str, library: Library, cases: Sequence[Case], method: str, **settings) -> dict:
     found = captions(library, cases, method, **settings)
     texts = {case.id: caption.text for case, caption in zip(cases, found, strict=True)}
-    chance = np.array([caption.confidence for caption in found])
-    right = np.array([is_right(texts[case.id], case.references) for case in cases])
-    error = np.abs(np.bincount((chance * 10).astype(int).clip(0, 9), chance - right)).sum() / len(
-        right
+    line = (
+        f"{label}: {scored(texts, cases)}; flagged {np.mean([c.needs_review for c in found]):.1%}"
     )
-    auroc = roc_auc_score(right, chance) if np.ptp(right.astype(int)) else float("nan")
-    flagged = np.mean([caption.needs_review for caption in found])
-    print(
-        f"{label}: {scored(texts, cases)}; right {right.mean():.1%}, "
-        f"calibration error {error:.3f}, AUROC {auroc:.2f}, flagged {flagged:.1%}"
-    )
+    if not METHODS[method].uses_starter:  # the others' confidence is of truth, which needs a reader
+        chance = np.array([caption.confidence for caption in found])
+        right = np.array([is_right(texts[case.id], case.references) for case in cases])
+        error = np.abs(np.bincount((chance * 10).astype(int).clip(0, 9), chance - right)).sum()
+        line += f", calibration error {error / len(right):.3f}, AUROC {roc_auc_score(right, chance):.2f}"
+    print(line, flush=True)
     return texts
 
 
@@ -119,13 +118,25 @@ def against_peers(data: Path, ours: Mapping, cases: Sequence[Case]) -> None:
             )
 
 
+def learnt(folder: Path, *sources: Path) -> Library:
+    library = Library.open(folder, create=True)
+    if not library:
+        library.learn(*sources)
+    return library
+
+
+def train(library: Library) -> None:
+    started = time.perf_counter()
+    print(library.train(), f"It took {time.perf_counter() - started:.0f} s.", flush=True)
+
+
 def coco(data: Path, work: Path) -> None:
-    library, cases = Library.open(work / "coco.cutline"), cases_of(data / "coco/test.json")
+    sources = data / "coco/train.json", data / "coco/vectors.parquet"
+    library, cases = learnt(work / "coco.cutline", *sources), cases_of(data / "coco/test.json")
     report("reuse, COCO library", library, cases, "reuse")
-    report("fast, entropy weights", library, cases, "fast", weights="entropy")
-    against_peers(data, report("fast, COCO library", library, cases, "fast"), cases)
-    medical = captions(library, cases_of(data / "medical/test"), "reuse")
-    print(f"reuse on medical/test: flagged {np.mean([c.needs_review for c in medical]):.1%}")
+    train(library)
+    report("library, trained", library, cases, "library")
+    against_peers(data, report("fast, trained", library, cases, "fast"), cases)
 
 
 def starter(data: Path, _: Path) -> None:
@@ -145,12 +156,12 @@ def fresh(folder: Path) -> Library:
 
 
 def flickr(data: Path, work: Path) -> None:
-    library, cases = fresh(work / "flickr.cutline"), cases_of(data / "flickr8k/test.token.txt")
-    library.learn(data / "flickr8k/train.token.txt")
-    report("fast, flickr8k/train", library, cases, "fast")
-    started = time.perf_counter()
-    print(library.train(), f"It took {time.perf_counter() - started:.0f} s.")
-    report("fast, flickr8k/train, trained", library, cases, "fast")
+    library = learnt(work / "flickr.cutline", data / "flickr8k/train.token.txt")
+    cases = cases_of(data / "flickr8k/test.token.txt")
+    report("reuse, flickr8k/train", library, cases, "reuse")
+    train(library)
+    for method in ("library", "fast", "auto"):
+        report(f"{method}, trained", library, cases, method)
 
 
 def facts(data: Path, work: Path) -> None:
