@@ -101,7 +101,8 @@ def report(label: str, library: Library, cases: Sequence[Case], method: str, **s
         chance = np.array([caption.confidence for caption in found])
         right = np.array([is_right(texts[case.id], case.references) for case in cases])
         error = np.abs(np.bincount((chance * 10).astype(int).clip(0, 9), chance - right)).sum()
-        line += f", calibration error {error / len(right):.3f}, AUROC {roc_auc_score(right, chance):.2f}"
+        auroc = roc_auc_score(right, chance)
+        line += f", calibration error {error / len(right):.3f}, AUROC {auroc:.2f}"
     print(line, flush=True)
     return texts
 
