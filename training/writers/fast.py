@@ -10,6 +10,7 @@ import argparse
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -119,7 +120,7 @@ def fitted(
     return network.model(trainer.run(epoch, progress=stages.show_progress))
 
 
-def train_writer(data: Path, work: Path, device: str) -> SmallModel:
+def train_writer(data: Path, work: Path, epochs: int, device: str) -> SmallModel:
     """It is grounded on all captions, then learns our style alone, beside the grades."""
     ours, graded = corpus.tagged(data, work), corpus.graded("default")
     cocos = coco(data, [*corpus.captioned(data), *graded])
@@ -133,7 +134,8 @@ def train_writer(data: Path, work: Path, device: str) -> SmallModel:
     captions, details = (examples.references(ours, style) for style in (CAPTION, DETAIL))
     model = untrained(words, np.stack([e.vector for e in captions]), True, len(STYLES))
     grounding = captions + details + examples.references(cocos, COCO)
-    model = fitted(model, grounding, GROUNDING, work / "fast-0.checkpoint", device)
+    schedule = replace(GROUNDING, epochs=epochs)
+    model = fitted(model, grounding, schedule, work / "fast-0.checkpoint", device)
     drafts = examples.graded(corpus.graded("default", "writer") + corpus.graded("fast", "writer"))
     styling = captions + GRADED_READINGS * drafts
     return fitted(model, styling, STYLE, work / "fast-1.checkpoint", device)
@@ -144,6 +146,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--device", default="auto")
+    parser.add_argument("--epochs", type=int, default=GROUNDING.epochs, help="of the first stage")
     given = parser.parse_args()
     data, work, device = given.data, given.work, resolve_device(given.device)
 
@@ -151,7 +154,7 @@ def main():
     for_ranker = corpus.graded("fast", "ranker")
     gather([*corpus.captioned(data), *corpus.graded("default"), *corpus.graded("fast")], data, work)
     if not writer_file.exists():
-        writer_file.write_bytes(pack(train_writer(data, work, device)))
+        writer_file.write_bytes(pack(train_writer(data, work, given.epochs, device)))
     models = small_models("cpu", small.load_small_model(writer_file).on("cpu"))
     stages.train_ranker(for_ranker, models, data, work / "fast_features.jsonl").save(ranker_file)
     shutil.copyfile(writer_file, small.WEIGHTS)
