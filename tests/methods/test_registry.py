@@ -110,6 +110,22 @@ def test_a_faulty_method_gets_a_clear_error(tmp_path, names, proposed, message):
         handmade.caption(handmade.view_of(tmp_path, [(0.9, ["A dog."])]), "faulty")
 
 
+def test_a_criterion_may_be_redefined_but_not_taken_from_cutline():
+    criterion("mine")(lambda *_: [0])
+    assert criterion("mine")(lambda *_: [1]) is criteria.CRITERIA["mine"]
+    with pytest.raises(CutlineError, match="already has a criterion 'nearness'"):
+        criterion("nearness")(lambda *_: [0])
+    assert criteria.CRITERIA["nearness"] is criteria.nearness
+
+
+@pytest.mark.parametrize("scores", [1.0, [1.0], None])
+def test_a_criterion_must_score_each_candidate(tmp_path, scores):
+    criterion("lazy")(lambda *_: scores)
+    method("faulty", "lazy")(lambda _: ["A cat.", "A dog."])
+    with pytest.raises(CutlineError, match="lazy must give one score for each candidate"):
+        handmade.caption(handmade.view_of(tmp_path, [(0.9, ["A dog."])]), "faulty")
+
+
 def test_a_method_may_ask_for_more_neighbours_than_are_usually_found(tmp_path):
     view = handmade.view_of(tmp_path, [(at / 200, ["A dog."]) for at in range(130)])
     assert len(nearest(handmade.query(view), 120)) == 120

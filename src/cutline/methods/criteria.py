@@ -22,9 +22,11 @@ CRITERIA: dict[str, Criterion] = {}
 
 
 def criterion(name: str) -> Callable[[C], C]:
-    """Register a function that scores a picture's candidates, in place of any of that name."""
+    """Register a function that scores a picture's candidates. Only its module may redefine it."""
 
     def register(score: C) -> C:
+        if (owner := CRITERIA.get(name, score).__module__) != score.__module__:
+            raise CutlineError(f"{owner} already has a criterion {name!r}; choose another name")
         CRITERIA[name] = score
         return score
 
@@ -35,7 +37,11 @@ def decision_matrix(query: Query, candidates: Candidates, criteria: Sequence[str
     """[candidates, criteria]"""
     if unknown := set(criteria) - CRITERIA.keys():
         raise CutlineError(f"no criterion {min(unknown)!r}; choose from {', '.join(CRITERIA)}")
-    return np.array([CRITERIA[name](query, candidates) for name in criteria], np.float64).T
+    columns = [CRITERIA[name](query, candidates) for name in criteria]
+    for name, column in zip(criteria, columns, strict=True):
+        if np.shape(column) != (len(candidates),):
+            raise CutlineError(f"the criterion {name} must give one score for each candidate")
+    return np.array(columns, np.float64).T
 
 
 @criterion("nearness")
