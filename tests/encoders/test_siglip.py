@@ -101,10 +101,11 @@ def test_captioning_attempts_no_connection_and_needs_no_torch(folder, photograph
     (home := tmp_path / "home").mkdir()
     env |= {"HOME": str(home), "USERPROFILE": str(home), "HF_HUB_CACHE": str(folder.parents[2])}
     arguments = tmp_path / "flower.jpg", "--library", library.path, "--format", "jsonl"
-    no_torch = "import sys; sys.modules['torch'] = None"
-    result = finished(cutline_command("caption", *arguments, "--device=cpu", before=no_torch), env)
+    report = "import atexit, sys; atexit.register(lambda: print('torch' in sys.modules))"
+    result = finished(cutline_command("caption", *arguments, "--device=cpu", before=report), env)
     assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout)["caption"] == "A flower."
+    row, loaded_torch = result.stdout.splitlines()
+    assert (json.loads(row)["caption"], loaded_torch) == ("A flower.", "False")
     assert attempts.read_text() == ""
 
 

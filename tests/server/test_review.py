@@ -6,12 +6,12 @@ from base64 import b64encode
 import pytest
 import toy
 
-from cutline import Library
+from cutline import Captioner
 from cutline.cli.serve import _open
 from cutline.errors import LibraryError
 from cutline.formats import Record, SidecarWriter, WriteOptions
 from cutline.server import learning
-from cutline.store import Store, starter
+from cutline.store.starter import STARTER
 
 CORRECTED = "A crimson juggling ball resting on a shelf."
 
@@ -187,25 +187,27 @@ def test_corrections_lead_to_a_refit(serve, inbox, library, monkeypatch):
 
 
 def test_without_a_library_the_starter_is_never_changed(
-    serve, inbox, library, tmp_path, monkeypatch
+    real_models, serve, photographs, tmp_path, monkeypatch
 ):
-    with library.store.db.change():
-        library.store.db.set("starter", True)
-    shipped, on_disk = Store(library.path, read_only=True), files(library.path)
-    monkeypatch.setattr(starter, "STARTER", library.path)
-    for module in ("cutline.store.starter", "cutline.library"):
-        monkeypatch.setattr(f"{module}.starter_store", lambda: shipped)
+    (inbox := tmp_path / "inbox").mkdir()
+    temple, flower = photographs
+    for name, picture in {"temple": temple, "flower": flower, "copy": flower}.items():
+        picture.save(inbox / f"{name}.png")
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "data")
-    corrections = _open(None, False, "auto", "cpu").store
-    client = serve(inbox, library=Library(corrections, encoder=toy.Toy()))
-    assert client.get("/api/library").json()["path"] == str(tmp_path / "data/corrections.cutline")
-    before = client.settled()
-    client.save(before["ball-1.png"], CORRECTED)
-    after = client.settled()
-    assert after["ball-2.png"]["caption"] == CORRECTED and "blue box" in after["box.png"]["caption"]
-    client.undo(before["ball-1.png"])
-    assert client.settled() == before and files(library.path) == on_disk
-    shipped.close()
+    on_disk, corrected = files(STARTER), "An orange dahlia in our garden."
+    with _open(None, False, "fast", "cpu") as corrections:
+        client = serve(inbox, captioner=Captioner.load(corrections, "fast"))
+        assert client.get("/api/library").json()["path"] == str(
+            tmp_path / "data/corrections.cutline"
+        )
+        before = client.settled()
+        client.save(before["flower.png"], corrected)
+        after = client.settled()
+        assert after["copy.png"]["caption"] == corrected
+        assert after["temple.png"]["caption"] == before["temple.png"]["caption"]
+        client.undo(before["flower.png"])
+        assert client.settled() == before and files(STARTER) == on_disk
+        client.stop()
 
 
 def test_the_command_refuses_what_it_cannot_serve(run, serve, library, tmp_path, monkeypatch):

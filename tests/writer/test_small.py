@@ -61,7 +61,7 @@ def test_a_rare_word_can_be_written_only_when_a_tag_has_it():
     [tagged], [untagged] = (checked(looked(tags), ["An axolotl swims."]) for tags in (TAGS, {}))
     assert tagged.logprobs[1] > untagged.logprobs[1] + 5
     [drafts] = search_together([BeamSearch(looked({"axolotl": 0.99}), 4, require=["axolotl"])])
-    assert drafts and all("axolotl" in text and "<" not in text for text in drafts)
+    assert drafts and all("axolotl" in text.lower() and "<" not in text for text in drafts)
 
 
 def test_a_tag_counts_for_more_the_likelier_it_is():
