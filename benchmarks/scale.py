@@ -20,7 +20,7 @@ from cutline import Captioner, Library
 from cutline.encoders import batches, unit
 from cutline.formats import read_examples
 from cutline.store import Store, matrices
-from cutline.store.packing import quantise
+from cutline.store.search import quantise
 
 _TOP, _PAGE, _NOISE = 100, 20_000, 0.35  # noise this long leaves a cosine of 0.94
 

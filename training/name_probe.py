@@ -18,7 +18,7 @@ from wordfreq import top_n_list
 
 from cutline.encoders import DEFAULT_ENCODER, batches, load_encoder, spread_of, unit
 from cutline.names.probe import WEIGHTS, NameProbe
-from cutline.store.packing import pack
+from cutline.store.parts import pack
 from cutline.text.words import segments
 
 LOCALES = "en_US", "de_DE", "ru_RU", "ar_AA", "zh_CN", "ja_JP", "ko_KR"

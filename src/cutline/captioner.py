@@ -4,22 +4,26 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
-from cutline.encoders import Picture, batches, encode_ahead, unit
+from cutline.encoders import Picture, batches, encode_ahead, encode_pictures, unit
 from cutline.errors import CutlineError, ImageError
 from cutline.formats import ImageInput
 from cutline.jobs import workers
-from cutline.jobs.batch import caption_encoded, caption_read
 from cutline.library import Library, StrPath
-from cutline.methods import Caption, Settings, find_method
+from cutline.methods import Batch, Caption, Method, Settings, find_method
 from cutline.store.cache import Database, Vectors
+from cutline.store.starter import STARTER, starter_for
 
 _BATCH = 32
 _FIRST_BATCH = 2  # so that the first results come soon
+_thread_pools = cache(ThreadpoolController)
 
 
 class Captioner:
@@ -80,14 +84,13 @@ class Captioner:
                 meanwhile.submit(self._warm_up)
             first = list(islice(encoded, _FIRST_BATCH))
         for batch in chain([first], batches(encoded, self.batch_size)):
-            yield from caption_read(self.library, self.method, self.settings, batch)
+            yield from _results(self.library, self.method, self.settings, batch)
 
     def _in_processes(
         self, images: Iterable[ImageInput], processes: int
     ) -> Iterator[Caption | ImageError]:
         self.caption_encoded([])  # fits a library that never was, so that no worker has to
-        library = self.library
-        work = workers.captioning(library.path, library.device, self.method.name, self.settings)
+        work = self.for_workers(self.library.path, self.library.device)
         jobs = workers.portable_batches(images, self.batch_size)
         return workers.in_processes(work, jobs, processes)
 
@@ -108,4 +111,42 @@ class Captioner:
 
     def caption_encoded(self, pictures: Sequence[Picture]) -> list[Caption]:
         """Everything that follows the encoder, for one batch."""
-        return caption_encoded(self.library, self.method, self.settings, pictures)
+        return _captions(self.library, self.method, self.settings, pictures)
+
+    def for_workers(self, folder: Path, device: str) -> workers.Captioning:
+        """A function that captions a batch likewise with the library in `folder`, and pickles."""
+        named = None if folder == STARTER else folder  # each worker has its own starter
+        return partial(_caption_in_worker, named, device, self.method.name, self.settings)
+
+
+def _captions(
+    library: Library, method: Method, settings: Settings, pictures: Sequence[Picture]
+) -> list[Caption]:
+    """Even with no pictures, this fits a library that never was fitted."""
+    starter = starter_for(library.store)
+    if not library and starter and method.uses_starter:
+        view, starter = starter, None
+    else:
+        view = library.view()
+    if not pictures:
+        return []
+    # The products here are small, and idle BLAS threads would spin on the encoder's cores.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return method.caption(Batch(view, pictures, settings, library.device, starter))
+
+
+def _results(
+    library: Library, method: Method, settings: Settings, batch: Sequence[Picture | ImageError]
+) -> workers.Results:
+    """`_captions`, with each unreadable picture's error left in its place."""
+    pictures = [p for p in batch if isinstance(p, Picture)]
+    captions = iter(_captions(library, method, settings, pictures))
+    return [p if isinstance(p, ImageError) else next(captions) for p in batch]
+
+
+def _caption_in_worker(
+    folder: Path | None, device: str, method: str, settings: Settings, images: Sequence[ImageInput]
+) -> workers.Results:
+    library = workers.library_in(folder, device)
+    pictures = encode_pictures(library.encoder, images)
+    return _results(library, find_method(method), settings, pictures)

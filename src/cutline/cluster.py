@@ -39,7 +39,7 @@ def caption_many(
         if library.store.db.writable:
             folder = stack.enter_context(temporary_snapshot(library.store))
         stack.callback(_release, client)
-        work = workers.captioning(folder, device, captioner.method.name, captioner.settings)
+        work = captioner.for_workers(folder, device)
         jobs = workers.portable_batches(images, captioner.batch_size)
         for results in _ordered_map(client, work, jobs):
             yield from results

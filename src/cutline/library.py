@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -90,7 +91,7 @@ class Library:
     def path(self) -> Path:
         return self.store.folder
 
-    @property
+    @cached_property
     def encoder(self) -> Encoder:
         return self._encoder or load_encoder(self.store.encoder, self.device)
 

@@ -53,7 +53,7 @@ def test_both_towers(oracle, photographs, monkeypatch, device, precision, merge,
     if precision == "int8" and fastest_precision() != "int8":
         pytest.skip("needs AVX2")
     if (precision, merge) != ("int8", True):  # these graphs are large, and of no use to later runs
-        monkeypatch.setattr("cutline.runtime.graph_cache.keep", lambda *_: None)
+        monkeypatch.setattr("cutline.runtime.openvino_backend._keep", lambda *_: None)
     encoder = Siglip(device, precision, merge)
     if device == "torch-cpu":
         encoder.batch_size = 64  # as on a card

@@ -5,12 +5,12 @@ import shutil
 import pytest
 import toy
 
-from cutline import CutlineError, Library, Settings
+from cutline import Captioner, CutlineError, Library
 from cutline.jobs import workers
 
 
 def test_a_worker_follows_a_library_that_is_deleted_and_learnt_again(library, tmp_path):
-    work = workers.captioning(library.path, "cpu", "reuse", Settings())
+    work = Captioner(library, "reuse").for_workers(library.path, "cpu")
     pictures = [toy.picture("red", "ball", 99)]
     assert "red ball" in work(pictures)[0].text
 

@@ -20,7 +20,8 @@ from cutline.encoders import load_encoder, pictures
 from cutline.formats import save_caption
 from cutline.formats.sidecars import xmp
 from cutline.search import PictureIndex, indexing, scanning
-from cutline.store.cache import Database, catalogue, clear_cache
+from cutline.store import catalogue
+from cutline.store.cache import Database, clear_cache
 
 
 def search(query, *folders, limit=20, **options):

@@ -5,7 +5,7 @@ import pytest
 from safetensors.numpy import load
 
 from cutline.methods.calibration import Calibration
-from cutline.store.packing import pack, unpack
+from cutline.store.parts import pack, unpack
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.text.repetition import echoes, repeats_ngram
+from cutline.text.fluency import echoes, repeats_ngram
 
 
 @given(st.lists(st.integers(0, 3), max_size=12), st.integers(1, 3), st.none() | st.integers(0, 5))

@@ -6,8 +6,8 @@ import pytest
 from cutline.encoders import unit
 from cutline.encoders.hub import SMOLVLM
 from cutline.runtime import Input, compile_network
-from cutline.writer import prompt, tower
-from cutline.writer.adapter import Adapter
+from cutline.writer import smolvlm
+from cutline.writer.adapter import Adapter, prompt
 from cutline.writer.checks import checked
 from cutline.writer.large import load_large_writer
 from cutline.writer.smolvlm import SHAPE
@@ -50,7 +50,7 @@ def theirs(writer, downloaded):
 
 @pytest.fixture(scope="module")
 def image_tokens(theirs, photographs):
-    pixels = torch.tensor(tower.square_pixels(photographs[:1])).permute(0, 3, 1, 2) / 127.5 - 1
+    pixels = torch.tensor(smolvlm.square_pixels(photographs[:1])).permute(0, 3, 1, 2) / 127.5 - 1
     return theirs.model.connector(theirs.model.vision_model(pixels).last_hidden_state)[0].numpy()
 
 
@@ -59,7 +59,7 @@ def expected(writer, theirs, image_tokens):
     """Each text's log-probabilities, token by token."""
     model, adapter = writer.model, writer.adapter
     table = model.embeddings()
-    asked = adapter.embedded(prompt.prompt(model, TAGS), table, image_tokens, VECTOR)
+    asked = adapter.embedded(prompt(model, TAGS), table, image_tokens, VECTOR)
 
     def logprobs(tokens):
         x = torch.tensor(np.concatenate([asked, table[tokens].astype(np.float32)]))
@@ -70,8 +70,8 @@ def expected(writer, theirs, image_tokens):
 
 
 def test_the_tower_without_pooling(writer, photographs, image_tokens, monkeypatch):
-    monkeypatch.setattr(tower, "FIRST_POOLED", 12)
-    pixels = tower.square_pixels(photographs[:1])
+    monkeypatch.setattr(smolvlm, "FIRST_POOLED", 12)
+    pixels = smolvlm.square_pixels(photographs[:1])
     whole = compile_network(writer.model.tower, [Input(pixels.shape, "uint8")], "cpu", rough=True)
     cosines = (unit(whole(pixels)[0][0]) * unit(image_tokens)).sum(1)
     assert cosines.mean() > 0.99 and cosines.min() > 0.95
@@ -80,10 +80,10 @@ def test_the_tower_without_pooling(writer, photographs, image_tokens, monkeypatc
 def test_the_tower_as_it_runs(writer, theirs, photographs):
     """Theirs, with each late layer wrapped in torch's own pooling."""
     vision = theirs.model.vision_model
-    pixels = torch.tensor(tower.square_pixels(photographs[:1])).permute(0, 3, 1, 2) / 127.5 - 1
+    pixels = torch.tensor(smolvlm.square_pixels(photographs[:1])).permute(0, 3, 1, 2) / 127.5 - 1
     x = vision.embeddings(pixels, torch.ones(1, 32, 32, dtype=torch.bool))
     for at, layer in enumerate(vision.encoder.layers):
-        if at < tower.FIRST_POOLED:
+        if at < smolvlm.FIRST_POOLED:
             x = layer(x, None)
         else:
             means = torch.nn.functional.avg_pool2d(x.mT.unflatten(2, (32, 32)), 2).flatten(2).mT

@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cutline.writer.context import empty_caches, side_by_side
 from cutline.writer.decoder import Shape
-from cutline.writer.kv_cache import empty_caches, side_by_side
 
 SHAPE = Shape(width=64, layers=2, kv_heads=1, mlp_width=64, span=(-1, 1))
 SHARING, APART = 6, 2

@@ -22,11 +22,11 @@ from pictures import Row, gather
 from cutline.encoders import batches, ordered_map
 from cutline.formats import load_image
 from cutline.methods.auto import ranker
-from cutline.methods.auto.models import large_models
+from cutline.methods.auto.drafting import large_models
 from cutline.runtime import Input, compile_network, resolve_device
 from cutline.runtime.train import Checkpoint, Schedule, Trainer
 from cutline.tagging import tagger
-from cutline.writer import adapter, prompt, tower, train
+from cutline.writer import adapter, smolvlm, train
 from cutline.writer.adapter import Adapter
 from cutline.writer.large import LargeWriter, Subwords
 from cutline.writer.smolvlm import SmolVlm
@@ -43,12 +43,12 @@ def image_tokens(model: SmolVlm, ids: Sequence[str], work: Path, device: str) ->
     path = work / "image_tokens.pt"
     known = torch.load(path) if path.exists() else {}
     if missing := [id for id in ids if id not in known]:
-        pixels = Input((-1, tower.SIDE_PX, tower.SIDE_PX, 3), "uint8")
+        pixels = Input((-1, smolvlm.SIDE_PX, smolvlm.SIDE_PX, 3), "uint8")
         network = compile_network(model.tower, [pixels], device, rough=True)
 
         def see(some):
-            images = [load_image(work / "pictures" / id, tower.SIDE_PX) for id in some]
-            tokens = torch.tensor(network(tower.square_pixels(images))[0], dtype=torch.bfloat16)
+            images = [load_image(work / "pictures" / id, smolvlm.SIDE_PX) for id in some]
+            tokens = torch.tensor(network(smolvlm.square_pixels(images))[0], dtype=torch.bfloat16)
             return dict(zip(some, tokens, strict=True))
 
         size, threads = (32, 16) if device == "cuda" else (1, network.streams)
@@ -62,7 +62,7 @@ def vocabulary(model: SmolVlm, rows: Sequence[Row], terms: Sequence[str]) -> np.
     """The tokens of the captions and of the terms and their plurals: a third of the model's."""
     texts = [f" {sentence}" for row in rows for sentence in corpus.sentences(row)]
     forms = [f" {term} {term}s" for term in terms]
-    encoded = model.tokenizer.encode_batch([*texts, *forms, prompt.END], add_special_tokens=False)
+    encoded = model.tokenizer.encode_batch([*texts, *forms, adapter.END], add_special_tokens=False)
     return np.unique(np.concatenate([each.ids for each in encoded]))
 
 
@@ -90,7 +90,7 @@ def train_writer(
 
     def reference(row: Row) -> list[Text]:
         said = " ".join(corpus.sentences(row))
-        return [Text(table.tokens(said + prompt.END))] if said else []
+        return [Text(table.tokens(said + adapter.END))] if said else []
 
     def drafts(row: Row) -> list[Text]:
         return [

@@ -11,8 +11,7 @@ from pictures import Row, read_rows
 from cutline.encoders import batches, encode_pictures, load_encoder, ordered_map, unit
 from cutline.methods import Settings
 from cutline.methods.auto import thresholds
-from cutline.methods.auto.drafting import Drafting
-from cutline.methods.auto.models import Models
+from cutline.methods.auto.drafting import Drafting, Models
 from cutline.methods.auto.ranker import Ranker
 from cutline.methods.auto.train import Graded, fit_logistic, fit_ranker
 from cutline.store.starter import starter_store

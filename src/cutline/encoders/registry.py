@@ -1,17 +1,19 @@
 """Find an encoder by its name."""
 
 import functools
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
 from cutline.encoders.base import Encoder, TextEncoder
+from cutline.encoders.hub import VGG16
 from cutline.encoders.siglip import SIGLIP2, Siglip
 from cutline.errors import CutlineError, require
 from cutline.runtime import Device, resolve_device
 
 DEFAULT_ENCODER = SIGLIP2
-VGG16 = "timm/vgg16.tv_in1k"
 ENCODERS: dict[str, Callable[[Device], Encoder]] = {SIGLIP2: Siglip}  # those that need no torch
+_loading = threading.RLock()  # an encoder that a program registers may load another
 
 
 def encoder_name(name: str) -> str:
@@ -24,7 +26,8 @@ def encoder_name(name: str) -> str:
 
 def load_encoder(name: str, device: str = "auto") -> Encoder:
     """One instance for each name and device, shared by all who ask."""
-    return _load(encoder_name(name), resolve_device(device))
+    with _loading:
+        return _load(encoder_name(name), resolve_device(device))
 
 
 def load_text_encoder(name: str, device: str = "auto") -> TextEncoder:

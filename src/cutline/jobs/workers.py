@@ -1,4 +1,4 @@
-"""The batch functions that another process runs: a cluster's worker, or one that feeds a GPU.
+"""Work in other processes: a cluster's workers, or those that feed a GPU.
 
 A process loads each model and library once, and writes nothing.
 """
@@ -10,21 +10,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 
-from cutline.encoders import Encoder, batches, encode_pictures, load_encoder, ordered_map
+from cutline.encoders import batches, load_encoder, ordered_map
 from cutline.errors import CutlineError, ImageError, LibraryError, require
 from cutline.formats import ImageInput
-from cutline.jobs.batch import caption_read
 from cutline.library import Library
-from cutline.methods import Caption, Settings, find_method
+from cutline.methods import Caption
 from cutline.store import Store
 from cutline.store.ingest import Job, encode_job
-from cutline.store.starter import STARTER
 
 Results = list[Caption | ImageError]
 Captioning = Callable[[Sequence[ImageInput]], Results]
 _WORTH_PROCESSES = 4_000  # pictures; each process takes seconds to load torch and the models
 _GPU_BYTES_EACH = 4 * 1024**3  # besides the library's vectors
-_loading = threading.Lock()  # a worker's threads share one model and one library
+_loading = threading.Lock()  # a worker's threads share one library
 
 
 def processes_for(library: Library, pictures: int) -> int:
@@ -64,32 +62,22 @@ def portable_batches(images: Iterable[ImageInput], size: int) -> Iterator[list[I
     return batches(whole, size)
 
 
-def captioning(folder: Path, device: str, method: str, settings: Settings) -> Captioning:
-    """A function that captions a batch with the library in `folder`, and pickles."""
-    named = None if folder == STARTER else folder  # each worker has its own starter
-    return functools.partial(_caption, named, device, method, settings)
-
-
 def encode(encoder_name: str, device: str, job: Job) -> Job:
-    return encode_job(_encoder(encoder_name, device), job)
+    return encode_job(load_encoder(encoder_name, device), job)
 
 
 def close_libraries() -> None:
     _opened.cache_clear()
 
 
-def _encoder(name: str, device: str) -> Encoder:
-    with _loading:
-        return load_encoder(name, device)
-
-
-def _library(folder: Path | None, device: str) -> Library:
+def library_in(folder: Path | None, device: str) -> Library:
     """A worker outlives a run, and meanwhile its library may be deleted and learnt again."""
-    try:
-        _opened(folder, device).store.view()
-    except LibraryError:
-        close_libraries()
-    return _opened(folder, device)
+    with _loading:
+        try:
+            _opened(folder, device).store.view()
+        except LibraryError:
+            close_libraries()
+        return _opened(folder, device)
 
 
 @functools.lru_cache(maxsize=4)
@@ -99,12 +87,3 @@ def _opened(folder: Path | None, device: str) -> Library:
     if not folder.is_dir():
         raise CutlineError(f"a worker cannot see {folder}; keep the library on a shared disk")
     return Library(Store(folder, read_only=True), device)
-
-
-def _caption(
-    folder: Path | None, device: str, method: str, settings: Settings, images: Sequence[ImageInput]
-) -> Results:
-    with _loading:
-        library = _library(folder, device)
-    pictures = encode_pictures(_encoder(library.store.encoder, device), images)
-    return caption_read(library, find_method(method), settings, pictures)

@@ -1,6 +1,6 @@
 """The ways to caption a picture, and the steps that they share."""
 
-import cutline.methods.auto  # each of these registers its methods
+import cutline.methods.auto.pipeline  # each of these registers its methods
 import cutline.methods.baselines
 import cutline.methods.isia.method
 import cutline.methods.library.method

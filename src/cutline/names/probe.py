@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
-from cutline.store.packing import unpack
+from cutline.store.parts import unpack
 
 WEIGHTS = Path(__file__).with_name("probe.safetensors")
 

@@ -1,8 +1,11 @@
-"""Trace a network into an OpenVINO graph, and run it on the CPU."""
+"""Trace a network into an OpenVINO graph, compile and cache that, and run it on the CPU."""
 
+import contextlib
 import ctypes
 import functools
 import hashlib
+import mmap
+import os
 import sys
 import threading
 from collections import Counter
@@ -13,9 +16,10 @@ import numkong
 import numpy as np
 import openvino as ov
 import openvino.opset13 as op
+import xxhash
 
+from cutline.formats.files import replacing
 from cutline.paths import cache_folder
-from cutline.runtime import graph_cache
 from cutline.runtime.ops import ANY, WIDE, Input, Network, Precision, Span, Tensor
 
 _VNNI = ("icelake", "alder", "sierra")  # NumKong's names for the int8 dot-product instructions
@@ -25,6 +29,11 @@ _LEVELS_BELOW_0 = 20
 _TIDY_AT = 1, 2, 4, 8, 32
 _MIXED = 32  # neighbours
 _OPS_VERSION = 2  # raise it when `GraphOps` changes, so that cached graphs are rebuilt
+_CHECKSUM_BYTES = 8
+# Linux caches a file in folios as large as its writes or its read-ahead, and maps a folio whole.
+# The biases that each call reads lie between the matrices, so large folios keep 250 MB resident.
+_WRITE_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 20
 
 
 class GraphOps:
@@ -235,15 +244,15 @@ class CompiledGraph:
             # streams prepare those at once, one may give wrong results from then on.
             config["NUM_STREAMS"] = "1"
         cache = _cache_file(cache_name, precision, inputs) if cache_name else None
-        self._mapped = graph_cache.intact(cache) if cache else None  # the model's weights lie here
+        self._mapped = _intact(cache) if cache else None  # the model's weights lie here
         if self._mapped is None:
             traced = _traced(build, inputs, precision)
             _trim_heap()  # of the published weights
             self._model = _core().compile_model(traced, "CPU", config)
             del traced
             if cache:  # read back, it holds its weights once and not twice
-                graph_cache.keep(cache, self._model.export_model().getbuffer())
-                self._mapped = graph_cache.intact(cache)
+                _keep(cache, self._model.export_model().getbuffer())
+                self._mapped = _intact(cache)
         if self._mapped is not None:
             self._model = None
             _trim_heap()
@@ -265,8 +274,9 @@ class CompiledGraph:
 
     def _give_back(self) -> None:
         """Without this the default method would hold a gigabyte that it no longer uses."""
-        if self._mapped is not None:
-            graph_cache.page_out(self._mapped)
+        if self._mapped is not None and hasattr(mmap, "MADV_DONTNEED"):  # not on Windows
+            # Any page that is needed again is read again.
+            self._mapped._mmap.madvise(mmap.MADV_DONTNEED)  # type: ignore[attr-defined]
         _trim_heap()
 
 
@@ -288,3 +298,30 @@ def _cache_file(name: str, precision: Precision, inputs: Sequence[Input]) -> Pat
     maker = _OPS_VERSION, ov.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME")
     digest = hashlib.sha256(repr((maker, numkong.get_capabilities(), inputs)).encode()).hexdigest()
     return cache_folder() / f"{name}-{precision}-{digest[:16]}.blob"
+
+
+def _keep(path: Path, blob: memoryview) -> None:
+    """OpenVINO would run a graph with damaged weights, so each ends with a checksum."""
+    with contextlib.suppress(OSError):  # a read-only or full disk costs the next run a few seconds
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as partial, partial.open("wb") as file:
+            file.writelines(
+                blob[at : at + _WRITE_BYTES] for at in range(0, len(blob), _WRITE_BYTES)
+            )
+            file.write(xxhash.xxh3_64_digest(blob))
+
+
+def _intact(path: Path) -> np.ndarray | None:
+    """The graph, mapped; None if it is absent or damaged."""
+    try:
+        with path.open("rb") as file:
+            if hasattr(os, "posix_fadvise"):
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_RANDOM)  # no read-ahead
+            kept = np.memmap(file, np.uint8, "c")
+            blob, checksum = kept[:-_CHECKSUM_BYTES], xxhash.xxh3_64()
+            file.seek(0)
+            for start in range(0, len(blob), _CHUNK_BYTES):  # through the map, all would stay
+                checksum.update(file.read(min(_CHUNK_BYTES, len(blob) - start)))
+            return blob if len(blob) and checksum.digest() == file.read() else None
+    except (OSError, ValueError):  # absent or empty
+        return None

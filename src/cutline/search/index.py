@@ -28,7 +28,7 @@ from cutline.search.indexing import Indexer, Job
 from cutline.search.matching import text_gains
 from cutline.search.scanning import Folder, scan
 from cutline.store.cache import Database
-from cutline.store.cache.catalogue import UNSURE, Entry
+from cutline.store.catalogue import UNSURE, Entry
 
 MAX_QUERY_CHARS = 1_000
 Progress = Callable[[str, int, int | None], None]  # a stage, how many are done, and of how many

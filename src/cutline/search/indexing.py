@@ -18,7 +18,7 @@ from cutline.formats.folders import Listing
 from cutline.search.matching import terms_of
 from cutline.search.scanning import Folder
 from cutline.store.cache import Database, Results, Vectors
-from cutline.store.cache.catalogue import UNSURE, Catalogue, Entry
+from cutline.store.catalogue import UNSURE, Catalogue, Entry
 
 UNREAD = "words in a picture, for want of the ocr extra"  # a reason for passing over
 _WORDS = "words"  # their maker, among the cache's results

@@ -17,7 +17,7 @@ from cutline.formats import Report
 from cutline.formats.folders import fold, pictures_among, walk
 from cutline.formats.images import RAW_SUFFIXES
 from cutline.formats.sidecars import TEXT_SUFFIXES
-from cutline.store.cache.catalogue import UNSURE
+from cutline.store.catalogue import UNSURE
 
 # A file this new may change again and keep its time: FAT's clock has steps of two seconds.
 SETTLING_NS = 2 * 10**9

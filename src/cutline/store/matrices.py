@@ -12,8 +12,7 @@ from filelock import FileLock, Timeout
 
 from cutline.errors import LibraryError
 from cutline.store.database import Database
-from cutline.store.packing import quantise
-from cutline.store.search import LABELS, Block, Index, block
+from cutline.store.search import LABELS, Block, Index, block, quantise
 
 Kind = Literal["examples", "captions"]
 _TOLERATED_LAG = 2_000  # rows that every reader fetches from SQLite before a rebuild pays

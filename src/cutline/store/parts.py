@@ -1,17 +1,25 @@
-"""Where fitted parts are kept: rows of the database, so that a generation is swapped in whole."""
+"""Fitted parts: rows of the database, so that a generation is swapped in whole.
 
+Each is stored as safetensors, numbers and JSON, so that loading one runs no code.
+"""
+
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+import msgspec
+import numpy as np
+import safetensors.numpy
 from safetensors import SafetensorError
 
 from cutline.errors import LibraryError
 from cutline.store.database import Database
 from cutline.store.manifest import PART_VERSIONS, stored_versions
-from cutline.store.packing import pack, unpack
+from cutline.store.search import quantise
 
 Part = TypeVar("Part")
+_COMPACT_FROM = 100_000  # float matrices of this many numbers are kept as int8
 
 
 @dataclass(eq=False)
@@ -86,3 +94,33 @@ class Parts:
         self._db.set("forgettings", self._db.get("forgettings", 0) + 1)
         dropped = self._db.run("DELETE FROM parts WHERE seen >= ? RETURNING name", example)
         return sorted(name for (name,) in dropped)
+
+
+def pack(part: object) -> bytes:
+    """A dataclass as JSON, in which each array gives way to the name of a tensor."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def reference(value: np.ndarray | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        name = str(len(arrays))
+        if value.dtype.kind == "f" and value.ndim == 2 and value.size >= _COMPACT_FROM:
+            value, arrays[f"{name}.steps"] = quantise(value)
+        arrays[name] = np.ascontiguousarray(value)
+        return {"$array": name}
+
+    fields = json.dumps(msgspec.to_builtins(part, enc_hook=reference)).encode()
+    return safetensors.numpy.save(arrays | {"fields": np.frombuffer(fields, np.uint8)})
+
+
+def unpack(kind: type[Part], data: bytes) -> Part:
+    """A stored field that `kind` lacks is passed over."""
+    arrays = safetensors.numpy.load(data)
+
+    def with_arrays(fields: dict[str, Any]) -> Any:
+        if fields.keys() != {"$array"}:
+            return fields
+        array, steps = arrays[fields["$array"]], arrays.get(f"{fields['$array']}.steps")
+        return array if steps is None else array * steps
+
+    return msgspec.convert(json.loads(arrays["fields"].tobytes(), object_hook=with_arrays), kind)

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from cutline.encoders import ordered_map, unit
 from cutline.errors import LibraryError
 from cutline.runtime import Device
-from cutline.store.packing import quantise
 
 LABELS = np.dtype([("id", np.int64), ("example", np.int64), ("scale", np.float32)])
 _CHUNK_ROWS = 16_384  # a chunk's scores stay in the processor's cache
@@ -156,3 +155,9 @@ def to_blob(vector: np.ndarray) -> bytes:
 
 def from_blob(blob: bytes) -> np.ndarray:
     return unit(np.frombuffer(blob, np.int8))
+
+
+def quantise(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[n, d] -> int8 [n, d], and the [n, 1] steps that multiply it back."""
+    steps = np.maximum(np.abs(rows).max(-1, keepdims=True, initial=0), 1e-12) / 127
+    return np.rint(rows / steps).astype(np.int8), steps.astype(np.float32)

@@ -1,20 +1,50 @@
-"""All that we trained on top of SmolVLM."""
+"""All that we trained on top of SmolVLM, and the prompt that it reads: picture, vector and tags."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from cutline.encoders.tensors import StoredTensor
-from cutline.writer import decoder, prompt
+from cutline.writer import decoder
 from cutline.writer.checks import CHECKS_BIAS
 from cutline.writer.decoder import Layer
-from cutline.writer.smolvlm import SHAPE
+from cutline.writer.smolvlm import IMAGE_TOKENS, SHAPE, SmolVlm
 
+END = "<end_of_utterance>"
+_BEFORE = "<|im_start|>User:<fake_token_around_image><global-img>"  # five tokens
+_AFTER = f"{END}\nAssistant:"
+VECTOR_TOKENS = 2
+IMAGE = slice(5, 5 + IMAGE_TOKENS)  # where the tower's tokens go
+VECTOR = slice(IMAGE.stop + 1, IMAGE.stop + 1 + VECTOR_TOKENS)  # and SigLIP 2's projected vector
+PROMPT_TAGS = 8
 WEIGHTS = Path(__file__).with_name("adapter.safetensors")
+
+
+class Prompt(NamedTuple):
+    tokens: list[int]
+    strengths: list[float]  # for each token of a tag, that tag's probability; 0 elsewhere
+
+
+def prompt(model: SmolVlm, tags: Mapping[str, float]) -> Prompt:
+    """`tags` are terms and their probabilities, likeliest first."""
+    tokens = model.tokens(_BEFORE + "<image>" * IMAGE_TOKENS + "<fake_token_around_image>")
+    tokens += model.tokens(":") * VECTOR_TOKENS
+    strengths = [0.0] * len(tokens)
+    for term, probability in list(tags.items())[:PROMPT_TAGS]:
+        said = model.tokens(f" {term},")
+        tokens += said
+        strengths += [probability] * len(said)
+    after = model.tokens(_AFTER)
+    return Prompt(tokens + after, strengths + [0.0] * len(after))
+
+
+def centred(vectors: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """SigLIP 2's unit vectors, with numbers of about size 1."""
+    return (vectors - mean) * 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +66,7 @@ class Adapter:
         """One that changes nothing."""
         random = np.random.default_rng(0)
         arrays = {
-            "projection": np.zeros((prompt.VECTOR_TOKENS * SHAPE.width, len(mean))),
+            "projection": np.zeros((VECTOR_TOKENS * SHAPE.width, len(mean))),
             "strength": np.zeros(SHAPE.width),
             "checks": np.zeros((len(CHECKS_BIAS), SHAPE.width)),
             "checks_bias": np.array(CHECKS_BIAS),
@@ -57,7 +87,7 @@ class Adapter:
 
     def embedded(
         self,
-        asked: prompt.Prompt,
+        asked: Prompt,
         table: StoredTensor,
         image_tokens: np.ndarray,
         vector: np.ndarray,
@@ -65,9 +95,9 @@ class Adapter:
         """The prompt as the language model reads it: [tokens, 960]."""
         x = table[asked.tokens]
         x += np.outer(asked.strengths, self.arrays["strength"])
-        projected = self.arrays["projection"] @ prompt.centred(vector, self.mean)
-        x[prompt.VECTOR] += projected.reshape(-1, SHAPE.width)
-        x[prompt.IMAGE] = image_tokens
+        projected = self.arrays["projection"] @ centred(vector, self.mean)
+        x[VECTOR] += projected.reshape(-1, SHAPE.width)
+        x[IMAGE] = image_tokens
         return x
 
     def save(self, path: Path) -> None:

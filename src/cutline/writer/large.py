@@ -16,8 +16,8 @@ from cutline.encoders.siglip_weights import rotation
 from cutline.errors import ImageError
 from cutline.formats import load_image
 from cutline.runtime import Device, Input, Network, Ops, Precision, Tensor, compile_network
-from cutline.writer import context, prompt, tower
-from cutline.writer.adapter import WEIGHTS, Adapter
+from cutline.writer import context, smolvlm
+from cutline.writer.adapter import END, WEIGHTS, Adapter, prompt
 from cutline.writer.context import Context, LanguageModel, Tokens
 from cutline.writer.decoder import Layer
 from cutline.writer.smolvlm import SHAPE, SmolVlm
@@ -34,7 +34,7 @@ class Subwords:
 
     def __init__(self, model: SmolVlm, vocabulary: np.ndarray) -> None:
         self._model, self.vocabulary, self.embeddings = model, vocabulary, model.embeddings()
-        self.stop, self.barred = model.tokens(".")[0], tuple(model.tokens(prompt.END))
+        self.stop, self.barred = model.tokens(".")[0], tuple(model.tokens(END))
 
     def tokens(self, text: str) -> Tokens:
         return tuple(self._model.tokens(f" {text}")) if text else ()
@@ -68,7 +68,7 @@ class LargeWriter:
             precision,
             f"{name}-decoder-{adapted}",
         )
-        pixels = Input((1, tower.SIDE_PX, tower.SIDE_PX, 3), "uint8")
+        pixels = Input((1, smolvlm.SIDE_PX, smolvlm.SIDE_PX, 3), "uint8")
         self._tower = compile_network(
             self.model.tower, [pixels], device, precision, f"{name}-tower", rough=True
         )
@@ -89,7 +89,7 @@ class LargeWriter:
         return context.prompted(self._decoder, [self._table] * len(prompts), prompts)
 
     def image_tokens(self, image: Image.Image) -> np.ndarray:
-        return self._tower(tower.square_pixels([image]))[0][0]
+        return self._tower(smolvlm.square_pixels([image]))[0][0]
 
     def prompted(
         self, image_tokens: np.ndarray, vector: np.ndarray, tags: Mapping[str, float]
@@ -100,14 +100,14 @@ class LargeWriter:
     def _embedded(
         self, image_tokens: np.ndarray, vector: np.ndarray, tags: Mapping[str, float]
     ) -> np.ndarray:
-        asked = prompt.prompt(self.model, tags)
+        asked = prompt(self.model, tags)
         return self.adapter.embedded(asked, self._table.embeddings, image_tokens, vector)
 
 
 def _image(picture: Picture) -> Image.Image:
     if picture.source is not None:
         with suppress(ImageError):  # the file has gone since it was encoded
-            return load_image(picture.source, tower.SIDE_PX)
+            return load_image(picture.source, smolvlm.SIDE_PX)
     assert picture.thumbnail
     return picture.thumbnail
 

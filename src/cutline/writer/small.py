@@ -12,7 +12,7 @@ import numpy as np
 
 from cutline.encoders import Picture, unit
 from cutline.runtime import Device, Network, Ops, Tensor, compile_network
-from cutline.store.packing import unpack
+from cutline.store.parts import unpack
 from cutline.tagging.tagger import load_tagger
 from cutline.text.vocabulary import END, UNKNOWN, Vocabulary
 from cutline.writer import context, decoder

@@ -10,8 +10,8 @@ from torch import nn
 from cutline.runtime import ANY, Device, Span, Tensor
 from cutline.runtime.torch_backend import EagerOps, has_bfloat16
 from cutline.runtime.train import Trained
-from cutline.writer import decoder, prompt
-from cutline.writer.adapter import Adapter
+from cutline.writer import decoder
+from cutline.writer.adapter import IMAGE, VECTOR, Adapter, Prompt, centred, prompt
 from cutline.writer.smolvlm import SHAPE, SmolVlm
 from cutline.writer.train import Layout, Text, WriterNetwork, lay_out
 
@@ -68,7 +68,7 @@ class LargeNetwork(WriterNetwork[Example]):
         return 0.2 if parameter == "arrays.projection" else 1.0
 
     def read(self, batch: Sequence[Example]) -> tuple[Layout, torch.Tensor, torch.Tensor]:
-        prompts = [prompt.prompt(self._model, self._kept(example.tags)) for example in batch]
+        prompts = [prompt(self._model, self._kept(example.tags)) for example in batch]
         ops, laid = self._ops, lay_out([asked.tokens for asked in prompts], batch)
         cos, sin = map(ops.moved, decoder.rope(laid.positions))
         x, bias = self._embedded(batch, prompts, laid), decoder.attention_bias(SHAPE, laid.visible)
@@ -86,7 +86,7 @@ class LargeNetwork(WriterNetwork[Example]):
         return {term: chance for term, chance in tags.items() if torch.rand(()) >= dropout}
 
     def _embedded(
-        self, batch: Sequence[Example], prompts: Sequence[prompt.Prompt], laid: Layout
+        self, batch: Sequence[Example], prompts: Sequence[Prompt], laid: Layout
     ) -> torch.Tensor:
         """As `Adapter.embedded`, for a batch and with gradients."""
         strengths = np.zeros(laid.tokens.shape, np.float32)
@@ -94,8 +94,8 @@ class LargeNetwork(WriterNetwork[Example]):
             row[: len(asked.strengths)] = asked.strengths
         x = self._embeddings[self.tensor(laid.tokens)].float()
         x = x + self.tensor(strengths)[..., None] * self.arrays["strength"]
-        vectors = prompt.centred(np.stack([e.vector for e in batch]), self._start.mean)
+        vectors = centred(np.stack([e.vector for e in batch]), self._start.mean)
         projected = self.tensor(vectors) @ self.arrays["projection"].T
-        x[:, prompt.VECTOR] += projected.view(len(batch), -1, SHAPE.width)
-        x[:, prompt.IMAGE] = torch.stack([e.image_tokens for e in batch]).to(x)
+        x[:, VECTOR] += projected.view(len(batch), -1, SHAPE.width)
+        x[:, IMAGE] = torch.stack([e.image_tokens for e in batch]).to(x)
         return x

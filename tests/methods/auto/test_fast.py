@@ -7,7 +7,7 @@ import pytest
 import toy
 
 from cutline import Captioner, Library
-from cutline.methods.auto import drafting, models, thresholds
+from cutline.methods.auto import drafting, thresholds
 from cutline.text.guesses import guesses
 from cutline.text.words import words
 
@@ -36,8 +36,8 @@ def test_it_says_what_is_there_and_guesses_nothing(pictures, name, subjects):
 
 
 def test_it_needs_neither_the_large_writer_nor_the_text_tower(pictures, monkeypatch):
-    monkeypatch.setattr(models, "load_large_writer", None)
-    monkeypatch.setattr(models, "_text_tower", None)
+    monkeypatch.setattr(drafting, "load_large_writer", None)
+    monkeypatch.setattr(drafting, "_text_tower", None)
     assert "likeness" not in said(pictures["flower"]).evidence.weights
 
 
@@ -57,7 +57,9 @@ def test_what_is_kept_with_a_picture_can_go_to_another_process(pictures):
 def test_confidence_falls_for_a_false_detail_and_a_bare_caption_is_not_usable(pictures):
     picture = replace(pictures["flower"], memo={})
     [hits] = Library.starter().view().similar_captions(picture.vector[None], 20)
-    scorer = drafting.Drafting(models.small_models("cpu"), picture, hits, Captioner.load().settings)
+    scorer = drafting.Drafting(
+        drafting.small_models("cpu"), picture, hits, Captioner.load().settings
+    )
     true, slip, bare = scorer.score(
         [
             "An orange dahlia blooms against green leaves.",
@@ -108,6 +110,8 @@ def test_a_trained_library_comes_first_only_for_pictures_like_its_own(trained, p
 def test_a_caption_in_words_unknown_to_the_writer_is_beyond_its_checking(pictures):
     picture = replace(pictures["flower"], memo={})
     [hits] = Library.starter().view().similar_captions(picture.vector[None], 20)
-    scorer = drafting.Drafting(models.small_models("cpu"), picture, hits, Captioner.load().settings)
+    scorer = drafting.Drafting(
+        drafting.small_models("cpu"), picture, hits, Captioner.load().settings
+    )
     plain, foreign = scorer.score(["A coral dahlia is in full bloom.", "Eine Dahlie im Garten."])
     assert plain.surprise_nats < thresholds.SMALL.own_words_nats < foreign.surprise_nats

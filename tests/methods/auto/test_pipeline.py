@@ -12,7 +12,7 @@ from PIL import ImageOps
 
 from cutline import Captioner, CutlineError, Library, Settings, reading
 from cutline.encoders import Picture, ordered_map
-from cutline.methods.auto import drafting, models
+from cutline.methods.auto import drafting
 from cutline.methods.auto.ranker import CRITERIA, LARGE, Logistic, load_ranker
 from cutline.text.guesses import guesses
 from cutline.text.sentences import sentences
@@ -103,7 +103,7 @@ def scorer(pictures):
         picture = pictures[name]
         [hits] = Library.starter().view().similar_captions(picture.vector[None], 20)
         return drafting.Drafting(
-            models.large_models("cpu"), picture, hits, Captioner.load().settings
+            drafting.large_models("cpu"), picture, hits, Captioner.load().settings
         )
 
     return scorer
@@ -135,7 +135,7 @@ def test_confidence_falls_for_a_false_detail_and_a_bare_caption_is_not_usable(sc
 
 def test_the_ranker_decides_and_flags(pictures, captions, monkeypatch):
     contrary = replace(load_ranker(LARGE), true=Logistic(-6, {"surprise": 1}))
-    monkeypatch.setattr(models, "load_ranker", lambda _: contrary)
+    monkeypatch.setattr(drafting, "load_ranker", lambda _: contrary)
     caption = said(replace(pictures["flower"], memo={}))
     assert caption.text != captions["flower"].text and caption.needs_review
 

@@ -1,28 +1,62 @@
 """The writer's part for one picture: propose sentences, clean them, and score any text."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
-from cutline.encoders import Picture
+from cutline.encoders import Picture, TextEncoder, load_text_encoder
+from cutline.encoders.hub import SIGLIP2
 from cutline.encoders.pixels import colourfulness
-from cutline.methods.auto import thresholds
+from cutline.methods.auto import ranker, thresholds
 from cutline.methods.auto.features import Features, Witnesses
-from cutline.methods.auto.models import Models
+from cutline.methods.auto.ranker import Ranker, load_ranker
 from cutline.methods.settings import Settings
+from cutline.runtime import Device
 from cutline.store import Hit
-from cutline.text.fluency import is_sound
+from cutline.tagging.tagger import Tagger, load_tagger
+from cutline.text.fluency import echoes, is_sound
 from cutline.text.guesses import guesses
 from cutline.text.modifiers import beginnings, without_modifiers, without_phrases
-from cutline.text.repetition import echoes
 from cutline.writer.checks import Checked, checked
 from cutline.writer.context import Context
+from cutline.writer.large import LargeWriter, load_large_writer
 from cutline.writer.search import BeamSearch, search_together
+from cutline.writer.small import SmallWriter, load_small_model
 from cutline.writer.words import MOST_TAGS
 
 _MONOCHROME = "black-", "sepia", "grayscale", "black and white photograph"
+
+
+class Models(NamedTuple):
+    """The default's set, or that of `--fast`."""
+
+    writer: LargeWriter | SmallWriter
+    tagger: Tagger
+    text_tower: TextEncoder | None
+    ranker: Ranker
+    limits: thresholds.ForWriter
+
+
+def large_models(device: Device, writer: LargeWriter | None = None) -> Models:
+    text_tower = _text_tower(device)
+    writer = writer or load_large_writer(device)
+    return Models(writer, load_tagger(), text_tower, load_ranker(ranker.LARGE), thresholds.LARGE)
+
+
+def small_models(device: Device, writer: SmallWriter | None = None) -> Models:
+    """With no text tower: it would take longer than all the rest, and double the download."""
+    writer = writer or load_small_model().on(device)
+    return Models(writer, load_tagger(), None, load_ranker(ranker.SMALL), thresholds.SMALL)
+
+
+@functools.cache
+def _text_tower(device: Device) -> TextEncoder:
+    """Compiled now, in the thread that hears Ctrl-C and before the writer takes its memory."""
+    (encoder := load_text_encoder(SIGLIP2, device)).encode_text(["A picture."])
+    return encoder
 
 
 class Scored(NamedTuple):

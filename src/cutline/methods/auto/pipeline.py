@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,21 +10,51 @@ import numpy as np
 from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
 from cutline.methods.auto import thresholds
-from cutline.methods.auto.drafting import Drafting, Scored, clean, is_clean, propose_together
-from cutline.methods.auto.models import Models, large_models, small_models
-from cutline.methods.auto.routing import Route, route
+from cutline.methods.auto.drafting import (
+    Drafting,
+    Models,
+    Scored,
+    clean,
+    is_clean,
+    large_models,
+    propose_together,
+    small_models,
+)
+from cutline.methods.auto.ranker import CRITERIA, WITHOUT_TEXT_TOWER
 from cutline.methods.auto.templated import templated
+from cutline.methods.calibration import (
+    gap,
+    is_out_of_distribution,
+    near_duplicates,
+)
 from cutline.methods.library.method import bare_caption, library_with_own_weights
+from cutline.methods.library.pools import LibrarySettings
 from cutline.methods.postprocess import postprocess
 from cutline.methods.query import Batch, Query
 from cutline.methods.ranking import Candidate, rank
+from cutline.methods.registry import Method, register
 from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
+from cutline.methods.settings import LIMITS
 from cutline.runtime import Device
 from cutline.tagging.keywords import keywords
 from cutline.text.stopwords import content_of
 from cutline.text.style import Style
 from cutline.text.words import carried_over, says_any, words_of
-from cutline.writer.prompt import PROMPT_TAGS
+from cutline.writer.adapter import PROMPT_TAGS
+from cutline.writer.small import SmallModel
+
+
+@dataclass(frozen=True)
+class Route:
+    """What a user's library has to say about a picture, before the writer is asked."""
+
+    settled: Caption | None = None  # a copy's own caption, or a blank picture's
+    answer: Caption | None = None  # what the library alone would say
+    proposals: tuple[Candidate, ...] = ()  # those of its candidates that can be said as they are
+    has_near_duplicate: bool = False  # an example is far nearer than examples usually are
+    is_trained: bool = False  # the user has had it learn to write such captions
+    is_covered: bool = False  # the library has several pictures of this kind
+    style: Style | None = None
 
 
 def auto(batch: Batch) -> list[Caption]:
@@ -64,6 +94,42 @@ def _written(batch: Batch, queries: list[Query], load: Callable[[Device], Models
     cores = models.writer.streams
     groups = batches(jobs, min(-(-len(jobs) // cores), models.limits.together))
     return [c for group in ordered_map(_caption_group, groups, cores, len(jobs)) for c in group]
+
+
+def route(query: Query) -> Route:
+    language = query.language
+    has_style = language.has_style and not (query.view.is_starter or language.is_foreign)
+    style = language.style if has_style else None
+    if query.copies or query.is_blank:
+        answer = library_with_own_weights(query)
+        if answer.evidence.candidates[0].origin in ("copy", "pixels"):
+            return Route(settled=answer)
+    if query.view.is_starter or is_out_of_distribution(query):
+        return Route(style=style)
+
+    near = [hit for hit in query.similar_images if hit.cosine >= thresholds.NEAR_COSINE]
+    # Captions that were learnt without pictures cover this one if they fit as well as the bank's.
+    described = bool(query.searched) and not query.similar_images and gap(query) <= 0
+    is_trained = query.view.part(SmallModel) is not None
+    if not (near or described or is_trained):
+        return Route(style=style)
+    answer = library_with_own_weights(query)
+    proposals = list(filter(_stands_alone, answer.evidence.candidates))
+    return Route(
+        answer=answer,
+        proposals=tuple(proposals[: thresholds.LIBRARY_PROPOSALS]),
+        has_near_duplicate=bool(near_duplicates(query)),
+        is_trained=is_trained,
+        is_covered=is_trained or described or len(near) >= thresholds.NEAR_EXAMPLES,
+        style=style,
+    )
+
+
+def _stands_alone(candidate: Candidate) -> bool:
+    """A short caption that lost a name or a date is no longer what anybody wrote."""
+    if candidate.origin == "fallback":
+        return False
+    return not candidate.left_out or len(words_of(candidate.text)) >= thresholds.STANDS_ALONE_WORDS
 
 
 def _caption_group(jobs: list[tuple[Query, Route, Drafting]]) -> list[Caption]:
@@ -191,3 +257,17 @@ def _plain(text: str, style: Style | None) -> str:
 
 def _candidate(proposed: Candidate, scored: Scored) -> Candidate:
     return replace(proposed, measures=scored.criteria)
+
+
+register(
+    Method(
+        "auto",
+        auto,
+        CRITERIA,
+        LibrarySettings,
+        accepts=(*LIMITS, "detailed"),
+        uses_starter=True,
+        stand_in="fast",
+    ),
+    Method("fast", fast, WITHOUT_TEXT_TOWER, LibrarySettings, accepts=LIMITS, uses_starter=True),
+)

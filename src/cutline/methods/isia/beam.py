@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.text.repetition import repeats_ngram
+from cutline.text.fluency import repeats_ngram
 from cutline.text.vocabulary import END, UNKNOWN
 
 State = list[np.ndarray]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Container, Iterable
 from typing import NamedTuple
 
-from cutline.store.cache.database import Database
+from cutline.store.cache import Database
 
 # How long a vanished picture's vector and words stay: it may have moved, or its disk be unplugged.
 GRACE_S = 30 * 24 * 3600
