@@ -90,15 +90,28 @@ def test_a_quotation_does_not_vouch_for_the_sentence_that_it_joins(seen):
 
 def test_a_sign_loses_surroundings_that_are_doubtful(seen):
     seen.kind, seen.page = None, page(line("NO DOGS", 100, 100, 60))
-    assert after("A red sign on a beach.", 0.8).text == 'A red sign reading "NO DOGS" on a beach.'
+    assert after("A red sign on a beach.", 0.8).text == 'A red sign on a beach reads "NO DOGS".'
     caption = after("A red sign on a beach.", 0.49)
     assert caption.text == 'A red sign reads "NO DOGS".' and not caption.needs_review
     assert caption.confidence == pytest.approx(0.7 * quoting._QUOTED_TRULY)  # half its doubt
 
 
+def test_a_sign_keeps_its_surroundings_if_the_doubt_was_in_words_that_go(seen):
+    seen.kind, seen.page = None, page(line("NO DOGS", 100, 100, 60))
+    caption = after("A sign with white lettering stands on sand.", 0.49)
+    assert caption.text == 'A sign on sand reads "NO DOGS".' and not caption.needs_review
+
+
+def test_a_sign_that_is_flagged_either_way_keeps_its_surroundings(seen):
+    seen.kind, seen.page = None, page(line("NO DOGS", 100, 100, 60))
+    caption = after("A red sign on a beach.", 0.2)
+    assert caption.text == 'A red sign on a beach reads "NO DOGS".' and caption.needs_review
+
+
 def test_a_signs_words_are_quoted_where_the_writer_has_worked_them_in(seen):
     seen.kind, seen.page = None, page(line("NO DOGS", 100, 100, 60))
-    assert after("A red sign with a no dogs sticker.", 0.9).text == 'A red sign reads "NO DOGS".'
+    caption = after("A red sign with a no dogs sticker.", 0.9)
+    assert caption.text == 'A red sign with a no dogs sticker reads "NO DOGS".'
 
 
 def test_a_picture_is_read_if_its_caption_speaks_of_writing(seen):
@@ -118,8 +131,8 @@ def test_further_sentences_stay_and_count_against_the_confidence(seen):
         ({"ban": "comment"}, TITLED[:-1] + ' shows the text "Paper size".'),
         ({"ban": "export"}, "A screenshot."),
         ({"ban": ("screenshot", "export")}, WRITTEN),
-        ({"require": "button"}, WRITTEN[:-1] + ', with the words "Export settings".'),
-        ({"subject": "screen"}, WRITTEN[:-1] + ', with the words "Export settings".'),
+        ({"require": "button"}, WRITTEN[:-1] + ' shows the words "Export settings".'),
+        ({"subject": "screen"}, WRITTEN[:-1] + ' shows the words "Export settings".'),
     ],
 )
 def test_the_settings_still_hold(seen, settings, expected):
@@ -201,7 +214,8 @@ def chart(real_models, tmp_path):
 def test_the_real_models_quote_a_chart_and_pass_over_a_photograph(chart, photographs):
     found, *others = Captioner.load(fast=True).caption_many([chart, *photographs])
     assert found.text == (
-        'A bar chart titled "Rain by season" shows "Millimetres" against "Season".'
+        'A bar chart titled "Rain by season" shows "Millimetres" against "Season" '
+        'for categories such as "Spring", "Summer" and "Autumn".'
     )
     assert "Winter" in found.words and not found.needs_review
     assert [other.words for other in others] == ["", ""]

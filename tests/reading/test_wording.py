@@ -8,7 +8,7 @@ from cutline.reading.kinds import Kind
 from cutline.reading.page import Box
 from cutline.reading.phrases import MOST_WORDS
 from cutline.reading.spelling import rejoined
-from cutline.reading.wording import composed, extended, read_out, sign_subject
+from cutline.reading.wording import composed, extended
 
 FORM = (
     line("File Edit View Help", 0, 0),
@@ -43,16 +43,68 @@ def test_a_window_is_told_by_its_heading_and_not_its_menu():
     ]
 
 
-def test_what_is_outlined_comes_first():
-    assert said("screenshot", *FORM, outlines=(Box(590, 540, 700, 590),))[0] == (
-        'A screenshot headed "Export settings" shows "Cancel" outlined in red.'
+def test_what_is_outlined_outlasts_the_other_labels():
+    found = said("screenshot", *FORM, outlines=(Box(590, 540, 700, 590),))
+    assert found[0].endswith('and "Include comments", with "Cancel" outlined in red.')
+    assert found[2] == 'A screenshot headed "Export settings" shows "Cancel" outlined in red.'
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("Export settings", 'the "Export settings" dialog box'),
+        ("The export has failed", 'a dialog box titled "The export has failed"'),
+    ],
+)
+def test_a_window_is_called_by_its_title_if_that_is_a_name(title, expected):
+    kind = Kind("screenshot", "screenshot of a dialog box", 1)
+    *_, last = composed(kind, page(line(title, 20, 10), *FORM[2:]))
+    assert last.text == f"A screenshot of {expected}."
+
+
+def test_a_window_is_told_by_its_fields_before_larger_labels():
+    texts = "Host name:", "Time limit:", "Retry count:"
+    fields = (line(text, 200, 200 + 50 * n) for n, text in enumerate(texts))
+    assert said("screenshot", *FORM[:2], *fields, line("Side panel", 20, 400, 18))[0].endswith(
+        'has fields such as "Host name", "Time limit" and "Retry count".'
     )
+
+
+@pytest.mark.parametrize("top", ["Shop > Garden > Tools", "Ash, B. Elm, C. Fir, D. Oak"])
+def test_a_trail_of_links_or_a_list_of_authors_is_no_title(top):
+    assert said("screenshot", line(top, 20, 10), *FORM[2:])[0].startswith("A screenshot shows")
+
+
+def test_a_title_bar_may_have_a_tab_right_under_it():
+    found = said("screenshot", line("Budget - Sheets", 20, 5), line("Data", 22, 27), *FORM[2:])
+    assert found[-1] == 'A screenshot titled "Budget - Sheets".'
+
+
+@pytest.mark.parametrize("scrap", ["21 min. ago", "office. Call me now", "Specifica- tion"])
+def test_a_scrap_is_no_label(scrap):
+    assert said("screenshot", line(scrap, 20, 400)) == []
 
 
 def test_a_chart_is_told_by_its_title_and_axes():
     assert said("chart", *AXES)[0] == 'A chart shows "Depth of snow" against "Week".'
     assert said("chart", line("Winter, 2024", 300, 5, 22), *AXES)[0] == (
         'A chart titled "Winter, 2024" shows "Depth of snow" against "Week".'
+    )
+
+
+def test_an_untitled_chart_also_has_its_legend_entry_by_entry():
+    legend = line("north slope", 600, 100), line("south slope", 600, 121)
+    assert said("chart", *AXES, *legend)[0].endswith(
+        'against "Week" with labels such as "north slope" and "south slope".'
+    )
+
+
+def test_a_slices_label_is_no_title_and_a_note_is_no_axis():
+    slices = line("Willow 30%", 340, 20), line("Poplar 70%", 500, 300), line("70", 520, 330)
+    note = line("Counted in the woods along the river in spring", 10, 520, 26)
+    assert (
+        said("chart", *slices, note)[0]
+        == 'A chart has labels such as "Willow 30%" and "Poplar 70%".'
     )
 
 
@@ -98,6 +150,11 @@ def test_a_subtitle_is_no_part_of_the_title():
     )
 
 
+def test_a_line_after_a_title_that_left_room_is_its_subtitle():
+    top = line("Snow in the spring", 5, 5, 24), line("Centimetres, 2024", 5, 36, 24)
+    assert said("chart", *top, *AXES[2:-1])[-1] == 'A chart titled "Snow in the spring".'
+
+
 def test_an_axis_may_be_named_under_each_panel():
     panels = line("Week", 130, 570), line("Week", 630, 570)
     assert said("chart", *AXES[:-1], *panels)[0].endswith('against "Week".')
@@ -105,7 +162,11 @@ def test_an_axis_may_be_named_under_each_panel():
 
 @pytest.mark.parametrize(
     ("read", "expected"),
-    [("Mean numbe r of un its", "Mean number of units"), ("Rain fall in to", "Rain fall in to")],
+    [
+        ("Mean numbe r of un its", "Mean number of units"),
+        ("Num be r of days", "Number of days"),
+        ("Rain fall in to", "Rain fall in to"),
+    ],
 )
 def test_only_pieces_of_words_are_rejoined(read, expected):
     text, confidences = rejoined(read, [1.0] * len(read.split()))
@@ -131,6 +192,11 @@ def test_academic_writing_is_known_by_its_citations_and_its_columns_by_their_lin
     assert not documents.is_academic(sheet("we met on the first day of the week", 20))
     assert documents.has_two_columns(sheet(cited, 20, 420))
     assert not documents.has_two_columns(sheet(cited, 20))
+
+
+def test_a_list_of_references_is_named():
+    lines = (line("[3] A. Ash, B. Elm, and C. Fir, Tides", 20, 40 * n) for n in range(6))
+    assert said("document", *lines)[-1] == "A document with a list of references."
 
 
 def test_an_article_is_told_by_its_section_and_what_it_holds():
@@ -232,18 +298,26 @@ def test_a_quotation_is_exact_but_for_icons(read, quoted):
 @pytest.mark.parametrize(
     ("sentence", "expected"),
     [
-        ("A red sign with white lettering stands.", 'A red sign reading "NO DOGS HERE" stands.'),
-        ("A man stands by a sign.", 'A man stands by a sign reading "NO DOGS HERE".'),
-        ("A stop sign stands.", 'A stop sign stands, with the words "NO DOGS HERE".'),
-        ("Two men sign a paper.", 'Two men sign a paper, with the words "NO DOGS HERE".'),
-        ("A box with red letters on it.", 'A box with red letters reading "NO DOGS HERE".'),
-        ("A sign with a bolt.", 'A sign with a bolt, with the words "NO DOGS HERE".'),
-        ("A sign is seen from above.", 'A sign reads "NO DOGS HERE".'),
-        ("A sign says no dogs here.", None),
+        ("A red sign with white lettering stands on a wall.", "A red sign on a wall reads {}."),
+        ("A red sign with white lettering.", "A red sign reads {} in white lettering."),
+        ("A sign is mounted above a door.", "A sign mounted above a door reads {}."),
+        ("Two signs hang from a pole.", "Two signs hanging from a pole read {}."),
+        ("A sign with a bolt.", "A sign with a bolt reads {}."),
+        ("A sign is seen from the side.", "A sign reads {}."),
+        ("A sign says no dogs here.", "A sign reads {}."),
+        ("A man stands by a sign.", "A man stands by a sign reading {}."),
+        ("A man holds a sign with red letters.", "A man holds a sign reading {}."),
+        ("Two men hold signs.", "Two men hold signs reading {}."),
+        ("A stop sign stands.", "A stop sign stands, with the words {}."),
+        ("Two men sign a paper.", "Two men sign a paper, with the words {}."),
+        ("A box with red letters on it.", "A box with red letters reading {}."),
+        ("A patch with an emblem.", "A patch with an emblem shows the words {}."),
+        ("A man wears a no dogs here badge.", None),
     ],
 )
 def test_a_signs_lines_join_the_sentence(sentence, expected):
-    assert added(sentence, line("NO", 200, 100, 80), line("DOGS HERE", 120, 200, 50)) == expected
+    found = added(sentence, line("NO", 200, 100, 80), line("DOGS HERE", 120, 200, 50))
+    assert found == (expected and expected.format('"NO DOGS HERE"'))
 
 
 def test_a_sign_is_not_quoted_without_its_beginning():
@@ -271,11 +345,16 @@ def test_letters_that_have_homoglyphs_are_quoted_in_english_words_and_on_english
     assert '"HTTP"' in said("screenshot", line("HTTP", 20, 40, 40), *FORM[2:])[0]
 
 
-def test_only_a_sign_that_is_the_subject_is_read_out():
-    assert sign_subject("A green and white sign with a bolt stands.") == "A green and white sign"
-    assert sign_subject("A man holds a sign.") is sign_subject("A man by sign.") is None
-    [wording] = read_out("A green sign", page(line("EXIT", 100, 100, 60)))
-    assert wording.text == 'A green sign reads "EXIT".'
+def test_only_a_sign_that_is_the_subject_may_lose_its_setting():
+    def choices(sentence):
+        return [said.text for said in extended(sentence, page(line("EXIT", 100, 100, 60)))]
+
+    assert choices("A green sign with white text stands on a post.") == [
+        'A green sign on a post reads "EXIT".',
+        'A green sign reads "EXIT" in white lettering.',
+        'A green sign reads "EXIT".',
+    ]
+    assert choices("A man by a sign on a post.") == ['A man by a sign reading "EXIT" on a post.']
 
 
 def test_small_print_in_a_scene_is_left_out():

@@ -79,9 +79,9 @@ def _rewritten(
     """The best first. Only the first sentence changes."""
     first, *further = sentences(caption.text)
 
-    def saying(text: str, truth: float, kept_words: int, note: str) -> Caption:
-        """`truth` is of what is new. The first sentence keeps so many of the method's words."""
-        share = 1 if further else _share_of_error(caption, kept_words)
+    def saying(text: str, truth: float, note: str, keeps_words: bool = False) -> Caption:
+        """`truth` is of what is new."""
+        share = 1 if further else _share_of_error(caption, text) if keeps_words else 0
         confidence = truth * caption.confidence**share
         is_flagged_otherwise = caption.needs_review and caption.confidence >= settings.review_below
         text = " ".join([text, *further])
@@ -99,23 +99,19 @@ def _rewritten(
     if kind and not settings.subject:
         note = "The caption was composed from the kind of picture and the text read in it."
         for said in wording.composed(kind, page):
-            yield saying(said.text, kind.probability * said.confidence * _QUOTED_TRULY, 0, note)
+            yield saying(said.text, kind.probability * said.confidence * _QUOTED_TRULY, note)
         if kind.probability >= _SURE_KIND and not kind.is_named_in(first):
             note = f"The picture is surely a {kind.name}, which the method's caption missed."
-            yield saying(f"{wording.named(kind)}.", kind.probability, 0, note)
-    extended = list(wording.extended(first, page, kind))
-    would_be_flagged = caption.confidence * _QUOTED_TRULY < settings.review_below
-    sign = None if further or kind or settings.subject else wording.sign_subject(first)
-    if sign and (would_be_flagged or not extended):  # or it has the sign's words, unquoted
-        note = "Of the method's caption only the sign was kept, and its words were added."
-        for said in wording.read_out(sign, page):
-            yield saying(said.text, said.confidence * _QUOTED_TRULY, len(sign.split()), note)
-    for said in extended:
-        note = "Text read in the picture was added to the method's caption."
-        yield saying(said.text, said.confidence * _QUOTED_TRULY, len(first.split()), note)
+            yield saying(f"{wording.named(kind)}.", kind.probability, note)
+    note = "Text read in the picture was added to the method's caption."
+    extended = (
+        saying(said.text, said.confidence * _QUOTED_TRULY, note, keeps_words=True)
+        for said in wording.extended(first, page, kind)
+    )
+    yield from sorted(extended, key=lambda choice: choice.needs_review)
 
 
-def _share_of_error(caption: Caption, count: int) -> float:
-    """How much of a caption's chance of error lies in its first words."""
+def _share_of_error(caption: Caption, text: str) -> float:
+    """How much of a caption's chance of error lies in the words that `text` keeps."""
     errors = caption.word_error_probs or (1.0,) * len(caption.text.split())
-    return sum(errors[:count]) / (sum(errors) or 1)
+    return sum(carried_over(errors, caption.text, text)) / (sum(errors) or 1)

@@ -19,8 +19,11 @@ _DATE = re.compile(r"(?:[A-Z][a-z]{2} |[QH]\d |FY ?)?((?:19|20)\d\d(?:[-/]\d\d)?
 
 
 def without_footer(page: Page) -> Page:
-    """A credit or note in the lower part ends the chart."""
-    credits = [x.box.top for x in page.lines if CREDIT.search(x.text)]
+    """In the lower part, a credit ends the chart, as does a long line under its last number."""
+    last = max((x.box.y for x in page.lines if _NUMBER.fullmatch(x.text)), default=page.height)
+    wide = (x for x in page.lines if x.box.left < page.width / 10 and x.box.right > page.width / 2)
+    notes = [x.box.top for x in wide if x.box.top > last]
+    credits = notes + [x.box.top for x in page.lines if CREDIT.search(x.text)]
     end = min((top for top in credits if top > page.height / 2), default=page.height)
     return replace(page, lines=tuple(line for line in page.lines if line.box.y < end))
 
@@ -34,7 +37,7 @@ def title(page: Page, phrases: list[Phrase]) -> Phrase | None:
             (is_large or is_flush or (is_centred(phrase, page) and not is_listed(phrase, page)))
             and phrase.box.left < page.width / 2
             and is_first(phrase, page)
-            and not (phrase.vertical or beside(phrase, page))
+            and not (phrase.vertical or beside(phrase, page) or re.search(r"\d%$", phrase.text))
         ):
             return phrase
     return None
@@ -52,11 +55,8 @@ def axis_labels(page: Page) -> tuple[Phrase | None, Phrase | None]:
     phrases = [p for p in row_phrases(page) if len(p.text.split()) <= _AXIS_WORDS]
     left = min([page.width / 4, *(box.x for box in ticks)])
     bottom = max((box.y for box in ticks), default=page.height)
-    upright = [
-        p
-        for p in phrases
-        if p.vertical and p.box.x < left and p.box.y < max(bottom, page.height / 2)
-    ]
+    lowest = max(bottom, page.height / 2)
+    upright = [p for p in phrases if p.vertical and p.box.x < left and p.box.y < lowest]
     level = [p for p in phrases if p.box.y > bottom and _spans_its_row(p, page)]
     return min(upright, key=lambda p: p.box.x, default=None), level[0] if level else None
 
@@ -70,33 +70,29 @@ def _spans_its_row(phrase: Phrase, page: Page) -> bool:
     return set(row) == {phrase.text} or (is_centred(phrase, page) and not beside(phrase, page))
 
 
-def dates(page: Page) -> tuple[str, str] | None:
-    """The earliest and the latest that mark an axis, if those at both its ends were read."""
+def period(page: Page) -> str | None:
+    """If dates mark an axis: the earliest and the latest, where those at both ends were read."""
     rows = [row for row in _alignments(page.lines) if 2 * _dated(row) > len(row)]
     axis = sorted(max(rows, key=_dated, default=[]), key=lambda line: line.box.x + line.box.y)
-    ends = [_DATE.fullmatch(x.text) for x in axis[:1] + axis[-1:] if x.confidence >= _SURE_DATE]
+    if _dated(axis) < _FEWEST_TICKS:
+        return None
+    ends = [_DATE.fullmatch(x.text) for x in (axis[0], axis[-1]) if x.confidence >= _SURE_DATE]
     found = sorted({end[1] for end in ends if end})
-    return (found[0], found[1]) if len(found) == 2 else None
-
-
-def has_dates(page: Page) -> bool:
-    return any(_dated(row) >= _FEWEST_TICKS for row in _alignments(page.lines))
+    return "from {} to {}".format(*found) if len(found) == 2 else "over time"
 
 
 def _dated(lines: Sequence[Line]) -> int:
     return sum(bool(_DATE.fullmatch(line.text)) for line in lines)
 
 
-def categories(page: Page) -> list[Phrase]:
+def categories(phrases: list[Phrase]) -> list[Phrase]:
     """The names along an axis, in order."""
-    named = {p.lines[0]: p for p in row_phrases(page)}
+    named = {p.lines[0]: p for p in phrases if is_label(p)}
     axis = max(_alignments(list(named)), key=len, default=[])
     axis.sort(key=lambda line: line.box.right + line.box.top)
     # The picture's edge may have cut a long name.
-    whole = (
-        named[x] for x in axis if x.box.left >= 0 and (x.text[0].isupper() or is_known(x.text))
-    )
-    found = list(filter(is_label, whole))
+    whole = (x for x in axis if x.box.left >= 0 and (x.text[0].isupper() or is_known(x.text)))
+    found = [named[line] for line in whole]
     # Names that repeat each other's words are the upper lines of longer ones.
     firsts = {phrase.text.split()[0] for phrase in found}
     return found if len(firsts) > _FEWEST_TICKS else []

@@ -9,8 +9,9 @@ from cutline.reading.phrases import LARGE, Phrase, letter_size, printed_phrases,
 from cutline.reading.secrets import secret_lines
 from cutline.text.words import words
 
-_PROSE_WORDS = 8  # in a line of running text
+_PROSE_WORDS = 7  # in a line of running text
 _NAME_WORDS = 9
+_FORM_FIELDS = 5  # lines that end in a colon
 _LETTERHEAD = 4  # lines of a receipt
 _HANDWRITTEN = 1.9  # times the usual size: a note written above a receipt's print
 _GENRE = re.compile(
@@ -22,11 +23,14 @@ _GENRE = re.compile(
 _SECTION = re.compile(r"(?:\d\d?(?:\.\d\d?)*\.?|[IVX]+\.|[A-H]\.|Appendix \w[.:]?) +[A-Z][^=,]{5,}")
 _FIGURE = re.compile(r"(?:fig\.|figure) ?\d+[.:]", re.I)
 _TABLE = re.compile(r"table [\dIVX]+(?:[.:]|$)", re.I)
+_AUTHORS = re.compile(r"[A-Z]\. \w+, (?:and )?[A-Z]\. |\w, [A-Z]\., ")
 _SCHOLARLY = re.compile(
     r"\[\d+(?:[,–-] ?\d+)*\]|\bet al\b|\b(?:Eqs?|Figs?|Refs?)\.|^\(\w?\d+(?:\.\d+)?\)$"
     r"|\b(?:Theorem|Lemma|Proof|Proposition|Corollary|arXiv)\b"
 )
-_RECEIPT = re.compile(r"invoice|receipt|welcome|thank|\b(?:cash|copy|bill|tel|tax|date)\b", re.I)
+_RECEIPT = re.compile(
+    r"invoice|receipt|welcome|thank|\b(?:cash|copy|bill|dine|tel|tax|date)\b", re.I
+)
 _TOTAL = re.compile(
     r"(?:grand |net )?(?:tota+le?|su[mn]+[ae]|gesamt\w*|endbetrag|amount due)(?: amount)?"
     r"\W*(?-i:[A-Z]{2,3}(?<!TAX|VAT|GST|PTU|QTY))?\W*",
@@ -37,7 +41,8 @@ _AMOUNT = re.compile(r"(?:[$€£]|RM)? ?(\d{1,3})[.,](\d\d) ?(?:[€£]|[A-Z]{3
 
 def is_prose(page: Page) -> bool:
     counts = [len(line.text.split()) for line in page.lines]
-    return 1.5 * sum(count for count in counts if count >= _PROSE_WORDS) > sum(counts) > 100
+    running = sum(count for count in counts if count >= _PROSE_WORDS)
+    return 1.5 * running > sum(counts) > 100 and page.text.count(":\n") < _FORM_FIELDS
 
 
 def is_academic(page: Page) -> bool:
@@ -61,7 +66,7 @@ def contents(page: Page) -> list[str]:
     for noun, caption in (("figure", _FIGURE), ("table", _TABLE)):
         if count := sum(bool(caption.match(text)) for text in texts):
             found.append(f"a {noun}" if count == 1 else f"{noun}s")
-    return found
+    return found + ["a list of references"] * (sum(bool(_AUTHORS.search(x)) for x in texts) > 4)
 
 
 def name(page: Page, phrases: list[Phrase]) -> Phrase | None:

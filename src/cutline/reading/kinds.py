@@ -32,14 +32,15 @@ _VARIETIES: dict[str, dict[str, tuple[float, str]]] = {
     "screenshot": {
         "terminal": (0.35, "screenshot of a terminal"),
         "code": (0.6, "screenshot of code"),
-        "table": (0.8, "screenshot of a table"),
+        "table": (0.7, "screenshot of a table"),
         "dialog box": (0.5, "screenshot of a dialog box"),
+        "form": (0.7, "screenshot of a form"),
         "calendar": (0.6, "screenshot of a calendar"),
         "web page": (0.6, "screenshot of a web page"),
         "settings": (0.7, "screenshot of a settings page"),
     },
     "chart": {
-        "bar chart": (0.5, "bar chart"),
+        "bar chart": (0.4, "bar chart"),
         "line chart": (0.5, "line chart"),
         "scatter plot": (0.6, "scatter plot"),
         "pie chart": (0.6, "pie chart"),
@@ -50,7 +51,7 @@ _VARIETIES: dict[str, dict[str, tuple[float, str]]] = {
     },
     "diagram": {"flowchart": (0.6, "flowchart"), "map": (0.6, "map")},
     "document": {
-        "form": (0.5, "printed form"),
+        "form": (0.4, "printed form"),
         "mathematics": (0.7, "page of mathematics"),
         "handwriting": (0.7, "handwritten page"),
         "newspaper": (0.6, "newspaper page"),

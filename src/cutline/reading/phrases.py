@@ -26,6 +26,7 @@ _SAME_SIZE = 1.25  # lines in one size of type differ by less than this factor
 _CHARACTERS = set(string.ascii_letters + string.digits + "%$€£¥#") - set("OoQXx")
 _TERM = re.compile(r"[A-Za-z][a-z]{3,} [a-z]{4,}(?<!ed|ly)(?<!less|more)")
 UNFINISHED = CONJUNCTIONS | DETERMINERS | PREPOSITIONS | {"&"}
+_font = functools.cache(ImageFont.load_default)
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,8 @@ class Phrase:
         for end in (0, -1):
             while found and _is_icon(*found[end]):
                 found.pop(end)
-        if (
-            len(found) > 2
-            and found[-1][1] < _SURE_IN_PRINT
-            and re.fullmatch(r"\(.*\)", found[-1][0])
-        ):
+        last, confidence = found[-1] if len(found) > 2 else ("", 1)
+        if confidence < _SURE_IN_PRINT and re.fullmatch(r"\(.*\)", last):
             found.pop()  # an abbreviation or a unit, which the rest can do without
         return found
 
@@ -93,7 +91,7 @@ def printed_phrases(page: Page) -> list[Phrase]:
     """Of a screen or a sheet, where a line stands alone unless it plainly runs on."""
     parts, found = _joined(_rows(page, spacing=0), _runs_on), []
     ends = {part.lines[-1] for part in parts}
-    for block in _joined(parts, functools.partial(_continues_title, usual_size(page))):
+    for block in _joined(parts, functools.partial(_continues_title, usual_size(page), page.width)):
         stops = [at for at, line in enumerate(block.lines, 1) if line in ends]
         starts = (Phrase(block.lines[:stop]) for stop in reversed(stops))
         found += [p for p in starts if _is_quotable(p, _SURE_IN_PRINT, page)][:1]
@@ -145,12 +143,7 @@ def letter_size(line: Line) -> float:
 
 @functools.lru_cache(maxsize=4096)
 def _ems(text: str) -> float:
-    return _font().getlength(text) / 100
-
-
-@functools.cache
-def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(100)
+    return _font(100).getlength(text) / 100
 
 
 @functools.lru_cache(maxsize=1)
@@ -183,7 +176,7 @@ def _is_quotable(phrase: Phrase, least_confidence: float, page: Page) -> bool:
         sum(map(str.isalpha, text)) >= max(2, len(text) / 2)
         and len(text.split()) <= MOST_WORDS
         and len(text) <= _MOST_CHARACTERS
-        and not re.search(r"(?:\.\.|…|-)$|_ | _", text)  # cut short, or broken up
+        and not re.search(r"(?:\.\.|…|-)$|_ | _|[a-z]- [a-z]", text)  # cut short, or broken up
         and text.count('"') % 2 == 0
         and text.count("(") == text.count(")")
         and phrase.is_legible(least_confidence)
@@ -266,7 +259,7 @@ def _is_next_line(first: Phrase, second: Phrase) -> bool:
 
 
 def _runs_on(first: Phrase, second: Phrase) -> bool:
-    is_prose = not first.text.islower() or " " in first.text + second.text  # not a list of names
+    is_prose = not first.text.islower() or first.text.count(" ") > 2  # not a list of names
     return _is_next_line(first, second) and (
         first.lines[-1].text.rpartition(" ")[2].lower() in UNFINISHED - {"a"}
         or first.lines[-1].text.endswith((",", " a"))
@@ -274,9 +267,10 @@ def _runs_on(first: Phrase, second: Phrase) -> bool:
     )
 
 
-def _continues_title(usual: float, first: Phrase, second: Phrase) -> bool:
+def _continues_title(usual: float, width: int, first: Phrase, second: Phrase) -> bool:
     """Both are large, and the first line was full. If it had room, the second is a subtitle."""
-    has_room = second.lines[0].length_px > 1.3 * first.lines[-1].length_px
+    is_short = first.box.right < 0.7 * width and not (first.text.isupper() or first.text.istitle())
+    has_room = is_short or second.lines[0].length_px > 1.3 * first.lines[-1].length_px
     return (
         _is_next_line(first, second)
         and min(first.prominence(usual), second.prominence(usual)) >= LARGE

@@ -5,18 +5,12 @@ import re
 import unicodedata
 
 from cutline.reading.page import Page
-from cutline.reading.phrases import (
-    LARGE,
-    UNFINISHED,
-    Phrase,
-    letter_size,
-    usual_size,
-)
+from cutline.reading.phrases import LARGE, UNFINISHED, Phrase, letter_size, sign_phrases, usual_size
 from cutline.reading.spelling import is_known
 from cutline.text.stopwords import content_words, word_set
 from cutline.text.words import words
 
-_TOP = 0.25  # of the page's height: where a title begins
+_TOP = 0.3  # of the page's height: where a title begins
 _LABEL_WORDS = 6
 _HEADING_WORDS = 12  # in letters of the usual size, more is a paragraph
 _SPARSE = 20  # lines; among more, large letters are in an advertisement or a thumbnail
@@ -31,14 +25,18 @@ _COMMONPLACE = word_set(
 _MENUS = word_set("file edit view help tools window")
 CREDIT = re.compile(r"©|^(?:data )?(?:sources?|notes?) ?:", re.I)
 # Signs of code, of icons read as letters, or of several controls read as one line.
-_UNTIDY = re.compile(r"[^\w\s.,:'’&%()/?!+·•-]|_|[a-z][A-Z].* |^\W|\b(\w+) \1\b")
+_UNTIDY = re.compile(
+    r"[^\w\s.,:'’&%()/?!+·•-]|_|[a-z][A-Z].* |^\W|^\d+\W? [a-z]|\w{4}\. ?\w+ |\b(\w+) \1\b"
+)
+_NO_HEADING = re.compile(r"^\(|[=√]| > |(?:,.*){3}")  # a formula, a trail of links, authors
 
 
 def heading(page: Page, phrases: list[Phrase]) -> Phrase | None:
     """Near the top: the largest phrase, or else centred capitals, or else a lone first line."""
     usual = usual_size(page)
-    near = [p for p in phrases if _is_near_top(p, page) and _may_head(p) and len(p.text) > 2]
-    near = [p for p in near if p.box.left < 0.6 * page.width]  # further right are stamps and logos
+    near = [p for p in phrases if p.box.top - page.lines[0].box.top < _TOP * page.height]
+    # Further right are stamps and logos.
+    near = [p for p in near if p.box.left < 0.6 * page.width and _may_head(p) and len(p.text) > 2]
     telling = _telling(near)
     large = [
         p
@@ -59,15 +57,15 @@ def heading(page: Page, phrases: list[Phrase]) -> Phrase | None:
 def window_title(page: Page, phrases: list[Phrase]) -> Phrase | None:
     """Alone on the top line: several words, or one beside the button that closes the window."""
     closers = [x.box for x in page.lines if x.text in ("X", "×") and x.box.x > 0.9 * page.width]
-    fitting = (
-        p
-        for p in _telling(phrases)
-        if len(p.text.split()) <= _HEADING_WORDS
-        and (" " in p.text or any(p.box.top < box.y < p.box.bottom for box in closers))
-    )
-    alone = (p for p in fitting if is_first(p, page) and not beside(p, page, ratio=math.inf))
-    titles = (p for p in alone if _may_head(p) or " - " in p.text)
-    return next((p for p in titles if not is_listed(p, page)), None)
+    for phrase in _telling(phrases):
+        is_closable = any(phrase.box.top < box.y < phrase.box.bottom for box in closers)
+        if len(phrase.text.split()) > _HEADING_WORDS or not is_first(phrase, page):
+            continue
+        is_alone = beside(phrase, page, ratio=math.inf) <= is_closable  # but for a search box
+        is_name = _may_head(phrase) and (is_closable or " " in phrase.text)
+        if is_alone and (" - " in phrase.text or (is_name and not is_listed(phrase, page))):
+            return phrase
+    return None
 
 
 def message(page: Page, phrases: list[Phrase]) -> Phrase | None:
@@ -79,9 +77,9 @@ def message(page: Page, phrases: list[Phrase]) -> Phrase | None:
     return max(large, key=lambda phrase: phrase.size, default=None)
 
 
-def prominent(page: Page, phrases: list[Phrase]) -> list[Phrase]:
+def prominent(page: Page) -> list[Phrase]:
     """A scene's large phrases, those that take up most of it first."""
-    large = [p for p in phrases if p.size >= _PROMINENT * min(page.width, page.height)]
+    large = [p for p in sign_phrases(page) if p.size >= _PROMINENT * min(page.width, page.height)]
     return sorted(large, key=lambda p: p.size * len(p.text) ** 0.5, reverse=True)
 
 
@@ -122,7 +120,7 @@ def is_label(phrase: Phrase) -> bool:
 
 def _is_typed_heading(phrase: Phrase, page: Page) -> bool:
     said = phrase.text.lower().split()
-    is_capitals = phrase.text.isupper() and len(said) > 2 and said[-1] not in UNFINISHED
+    is_capitals = phrase.text.isupper() and len(said) > 1 and said[-1] not in UNFINISHED
     return is_capitals and is_centred(phrase, page) and not beside(phrase, page)
 
 
@@ -138,24 +136,15 @@ def is_listed(phrase: Phrase, page: Page) -> bool:
 
 
 def _may_head(phrase: Phrase) -> bool:
-    text = phrase.text
-    return not (phrase.vertical or text[0].islower() or text[0] == "(" or "=" in text)
+    return not (phrase.vertical or phrase.text[0].islower() or _NO_HEADING.search(phrase.text))
 
 
 def _telling(phrases: list[Phrase]) -> list[Phrase]:
     def tells(text: str) -> bool:
-        said = [
-            word
-            for word in words(text)
-            if len(word) > 2 or unicodedata.east_asian_width(word[0]) == "W"
-        ]
+        said = [w for w in words(text) if len(w) > 2 or unicodedata.east_asian_width(w[0]) == "W"]
         return bool(said) and 2 * sum(word in _COMMONPLACE for word in said) <= len(said)
 
     return [phrase for phrase in phrases if len(phrase.text) > 2 and tells(phrase.text)]
-
-
-def _is_near_top(phrase: Phrase, page: Page) -> bool:
-    return phrase.box.top - page.lines[0].box.top < _TOP * page.height
 
 
 def is_first(phrase: Phrase, page: Page) -> bool:

@@ -41,17 +41,18 @@ def rejoined(text: str, confidences: Sequence[float]) -> tuple[str, tuple[float,
     """Without the spaces that uneven lettering puts inside words: "numbe r" is "number"."""
     found: list[tuple[str, float]] = []
     for word, confidence in zip(text.split(), confidences, strict=True):
-        if found and _are_pieces(found[-1][0], word):
-            start, before = found.pop()
-            word, confidence = start + word, min(before, confidence)
         found.append((word, confidence))
+        for count in (3, 2):
+            pieces, chances = zip(*found[-count:], strict=True)
+            if len(pieces) == count and _are_pieces(pieces):
+                found[-count:] = [("".join(pieces), min(chances))]
     return " ".join(word for word, _ in found), tuple(confidence for _, confidence in found)
 
 
-def _are_pieces(start: str, end: str) -> bool:
-    are_words = all(w in STOP_WORDS or (len(w) > 2 and is_known(w)) for w in (start.lower(), end))
-    is_word = (start + end).isalpha() and end.islower() and len(start + end) > 4
-    return is_word and not are_words and is_known(start + end)
+def _are_pieces(pieces: Sequence[str]) -> bool:
+    are_words = all(w.lower() in STOP_WORDS or (len(w) > 2 and is_known(w)) for w in pieces)
+    is_word = (word := "".join(pieces)).isalpha() and word[1:].islower() and len(word) > 4
+    return is_word and not are_words and is_known(word)
 
 
 def homoglyph_lines(lines: Sequence[Line]) -> set[Line]:

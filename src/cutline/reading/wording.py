@@ -8,31 +8,23 @@ from typing import NamedTuple
 from cutline.reading import charts, documents, roles
 from cutline.reading.kinds import Kind
 from cutline.reading.page import Page
-from cutline.reading.phrases import (
-    MOST_WORDS,
-    Phrase,
-    printed_phrases,
-    recurring_phrases,
-    row_phrases,
-    sign_phrases,
-)
+from cutline.reading.phrases import MOST_WORDS, Phrase, printed_phrases, recurring_phrases
+from cutline.text.clauses import is_clause
 from cutline.text.stopwords import DETERMINERS, PREPOSITIONS
 from cutline.text.words import words
 
 _MOST_LABELS = 3
-_TELLING_TITLE = 6  # words; labels add nothing to a chart's title of so many
+_SCREENS = {"a dialog box": "dialog box", "a software interface": "screen"}
 _SIGN = re.compile(
-    r"(?<!stop )\b(sign|banner|billboard|plaque|poster|notice|logo|label|book cover)\b"
-    r"(?! (?:an?|the|post|pole|board|language|of|for)\b|['-])"
+    r"(?<!stop )\b(sign(?:post)?|banner|billboard|plaque|poster|notice|logo|label|book cover)s?"
+    r"\b(?! (?:an?|the|post|pole|board|language|of|for)\b|['-])"
 )
-_BEARER = re.compile(  # with the lettering that a quotation replaces
-    _SIGN.pattern
-    + r"(?: with (?:[\w-]+ ){0,3}?(?:lettering|letters|text|writing|words)\b"
-    + r"(?: on it)?(?: and a logo)?(?! and))?"
-    + r"(?! with\b)"
-)
-_VIEWPOINT = re.compile(r",? (?:is )?(?:seen|shown|viewed) (?:from \w+|close up)$")
 _LETTERING = re.compile(r"\b(lettering|letters|text|writing)\b(?: on it\b)?(?! message| box)")
+_LETTERED = re.compile(  # what a quotation replaces
+    rf" with (?:an? )?((?:[\w-]+ ){{0,3}}?){_LETTERING.pattern}(?: and a logo)?(?! and)"
+)
+_VIEWPOINT = re.compile(r",? (?:is )?(?:seen|shown|viewed) (?:from (?:the )?\w+|close up)$")
+_POSTURE = re.compile(rf" (?:is|are|stands?|sits?)(?= (?:\w+ed|set|{'|'.join(PREPOSITIONS)}) )")
 
 
 class Wording(NamedTuple):
@@ -56,6 +48,9 @@ def composed(kind: Kind, page: Page) -> Iterator[Wording]:
     """The kind of picture, its title if it has one, and a little more."""
     title, more = _PARTS[kind.name](page, printed_phrases(page))
     start, quoted = (f"{named(kind)} {title.text}", title.quoted) if title else (named(kind), ())
+    screen = _SCREENS.get(kind.noun.removeprefix("screenshot of "))
+    if screen and quoted and _is_name(quoted[0]):
+        start = f"A screenshot of the {_listed(quoted)} {screen}"
     for part in more:
         if _length([*quoted, *part.quoted]) <= MOST_WORDS:
             yield Wording(_closed(f"{start} {part.text}"), [*quoted, *part.quoted])
@@ -65,29 +60,35 @@ def composed(kind: Kind, page: Page) -> Iterator[Wording]:
 
 def extended(sentence: str, page: Page, kind: Kind | None = None) -> Iterator[Wording]:
     """The sentence with a title or a scene's most prominent words, unless it says them already."""
-    body = _VIEWPOINT.sub("", sentence.rstrip("."))
-    for some, is_main in _news(sentence, page, kind):
-        if is_main and (found := _BEARER.search(body) or _LETTERING.search(body)):
-            start, rest = body[: found.end(1)], body[found.end() :]
-            verb = "reads" if not rest and start == sign_subject(body) else "reading"
-            text = f"{start} {verb} {_listed(some)}{rest}"
+    sign = _SIGN.search(body := _VIEWPOINT.sub("", sentence.rstrip(".")))
+    is_subject = not kind and sign and _is_subject(body[: sign.end()])
+    found = sign or _LETTERING.search(body)
+    start, rest = (body[: found.end()], body[found.end() :]) if found else (body, "")
+    look, rest = (match[1], rest[match.end() :]) if (match := _LETTERED.match(rest)) else ("", rest)
+    for some, is_main in _news("" if is_subject else sentence, page, kind):
+        if is_subject:
+            texts = _read_out(start, rest, look, _listed(some))
+        elif found and is_main and not rest.startswith(" with "):
+            texts = [f"{start.removesuffix(' on it')} reading {_listed(some)}{rest}"]
         else:
-            noun = "word" if len(some) == 1 and " " not in some[0].text else "words"
-            text = f"{body}, with the {noun} {_listed(some)}"
-        yield Wording(_closed(text), some)
+            link = " shows" if re.match("An? ", body) and not is_clause(body) else ", with"
+            texts = [f"{body}{link} the word{'s' * (_length(some) > 1)} {_listed(some)}"]
+        yield from (Wording(_closed(text), some) for text in texts)
 
 
-def sign_subject(sentence: str) -> str | None:
-    """The sentence's first words, if they name a sign: "A green sign"."""
-    start = sentence[: found.end(1)] if (found := _SIGN.search(sentence)) else ""
-    is_first_noun = (DETERMINERS | PREPOSITIONS).isdisjoint(words(start)[1:])
-    return start if is_first_noun and re.match(r"An? ", start) else None
+def _is_subject(start: str) -> bool:
+    first, *further = words(start)
+    openers = ("two", "three", "four", "several") if start.endswith("s") else ("a", "an")
+    is_phrase = (DETERMINERS | PREPOSITIONS).isdisjoint(further) and not is_clause(start)
+    return is_phrase and first in openers
 
 
-def read_out(subject: str, page: Page) -> Iterator[Wording]:
-    """What a sign says, and nothing of where it stands."""
-    for some, _ in _news(subject, page):
-        yield Wording(_closed(f"{subject} reads {_listed(some)}"), some)
+def _read_out(sign: str, rest: str, look: str, quotation: str) -> list[str]:
+    """The sign with its setting, then with the look of its letters, then alone."""
+    reads = f"{'read' if sign.endswith('s') else 'reads'} {quotation}"
+    setting = re.sub(r" hangs?\b", " hanging", _POSTURE.sub("", rest, count=1))
+    placed = [f"{sign}{setting} {reads}"] if setting and not is_clause(sign + setting) else []
+    return placed + [f"{sign} {reads} in {look}lettering"] * bool(look) + [f"{sign} {reads}"]
 
 
 def _news(said: str, page: Page, kind: Kind | None = None) -> Iterator[tuple[list[Phrase], bool]]:
@@ -96,7 +97,7 @@ def _news(said: str, page: Page, kind: Kind | None = None) -> Iterator[tuple[lis
         title, _ = _PARTS[kind.name](page, printed_phrases(page))
         prominent = list(title.quoted) if title else []
     else:
-        prominent = roles.prominent(page, sign_phrases(page))
+        prominent = roles.prominent(page)
     news = _distinct(prominent, said)
     chosen = _within_limit([p for p in news[:2] if 3 * p.size > news[0].size])
     for count in range(len(chosen), 0, -1):
@@ -109,18 +110,27 @@ def _screenshot(page: Page, phrases: list[Phrase]) -> Parts:
     title = title or _part("titled", roles.window_title(page, phrases)) or _part("headed", heading)
     said = title.quoted if title else ()
     marked = _within_limit([p for p in roles.outlined(page, phrases) if p not in said][:2], said)
-    more = [Wording(f"shows {_listed(marked)} outlined in red", marked)] if marked else []
-    return title, more + _examples("shows items such as", roles.labels(page, phrases), title)
+    more = _contents("shows items such as", page, [p for p in phrases if p not in marked], title)
+    if marked:
+        mark = Wording(f"{_listed(marked)} outlined in red", marked)
+        alone = Wording(f"shows {mark.text}", marked)
+        more = [*(_both(part, ", with ", mark) for part in more), alone, *more]
+    return title, more
+
+
+def _contents(link: str, page: Page, phrases: list[Phrase], title: Wording | None) -> list[Wording]:
+    """A form's fields, or else the most telling labels."""
+    labels = roles.labels(page, phrases)
+    if len(fields := documents.fields(labels)) >= _MOST_LABELS:
+        return _examples("has fields such as", fields, title)
+    return _examples(link, labels, title)
 
 
 def _document(page: Page, phrases: list[Phrase]) -> Parts:
     if documents.is_prose(page) or documents.is_academic(page):
         return _article(page, phrases)
     title = _part("headed", documents.name(page, phrases) or roles.heading(page, phrases))
-    labels = roles.labels(page, phrases)
-    if len(fields := documents.fields(labels)) > _MOST_LABELS:
-        return title, _examples("has fields such as", fields, title)
-    return title, _examples("includes text such as", labels, title)
+    return title, _contents("includes text such as", page, phrases, title)
 
 
 def _article(page: Page, phrases: list[Phrase]) -> Parts:
@@ -144,22 +154,21 @@ def _chart(page: Page, _: list[Phrase]) -> Parts:
     page = charts.without_footer(page)
     phrases = printed_phrases(page)
     name, (upright, level) = charts.title(page, phrases), charts.axis_labels(page)
-    title, labels = _part("titled", name), roles.labels(page, row_phrases(page))
-    measure = _part("shows", upright or level or (name and charts.subtitle(name, phrases)))
+    title, below = _part("titled", name), name and charts.subtitle(name, phrases)
+    used = {p.text for p in (name, below, upright, level) if p}
+    labels = roles.labels(page, [p for p in phrases if not any(text in p.text for text in used)])
+    measure = _part("shows", upright or level or (below if name and _is_name(name) else None))
+    links = ("for", "with") if measure else ("compares", "has")
+    details = _examples(f"{links[1]} labels such as", labels, title or measure, alone=None)
     if measure and upright and level:
-        return title, [_both(measure, " against ", Wording(_listed([level]), [level]))]
-    categories = charts.categories(page)
-    if not measure:
-        more = _examples("compares categories such as", categories, title, alone=None)
-        is_told = name and len(name.text.split()) >= _TELLING_TITLE
-        return title, more + ([] if is_told else _examples("shows labels such as", labels, title))
-    if charts.has_dates(page):
-        span = charts.dates(page)
-        details = [Wording("from {} to {}".format(*span) if span else "over time")]
+        measure = _both(measure, " against ", Wording(_listed([level]), [level]))
+    if period := charts.period(page):
+        details = [Wording(period if measure else f"shows data {period}")]
     else:
-        details = _examples("for categories such as", categories, measure, alone=None)
-        details += [] if title else _examples("with labels such as", labels, measure, alone=None)
-    return title, [*(_both(measure, " ", detail) for detail in details), measure]
+        categories = charts.categories(phrases)
+        details = _examples(f"{links[0]} categories such as", categories, None, None) + details
+    more = [*(_both(measure, " ", part) for part in details), measure] if measure else details
+    return title, more
 
 
 def _receipt(page: Page, phrases: list[Phrase]) -> Parts:
@@ -204,22 +213,23 @@ def _examples(
 
 def _distinct(phrases: Iterable[Phrase], said: str) -> list[Phrase]:
     """Those that each bring a new word."""
-    seen, kept = _singular(said), []
+    seen, kept = {word.removesuffix("s") for word in words(said)}, []
     for phrase in phrases:
-        if not seen.issuperset(own := _singular(phrase.text)):
+        if not seen.issuperset(own := {word.removesuffix("s") for word in words(phrase.text)}):
             seen.update(own)
             kept.append(phrase)
     return kept
-
-
-def _singular(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in words(text)}
 
 
 def _within_limit(phrases: list[Phrase], said: Sequence[Phrase] = ()) -> list[Phrase]:
     while phrases and _length([*said, *phrases]) > MOST_WORDS:
         phrases = phrases[:-1]
     return phrases
+
+
+def _is_name(title: Phrase) -> bool:
+    """Rather than a statement."""
+    return len(title.text.split()) < 7 and not title.text.startswith("The ")
 
 
 def _length(phrases: Sequence[Phrase]) -> int:

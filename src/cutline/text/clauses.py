@@ -55,13 +55,13 @@ def take_apart(statement: str, countable: Container[str] = ()) -> Parts:
     """`countable` nouns get the article that a statement without a verb may have left out."""
     if (found := _OPENING.fullmatch(statement)) and _is_noun_phrase(found[1]):
         subject, verb, rest = found.groups()
-        things = [] if _is_clause(rest) else _forms(rest, _JOINTS)
+        things = [] if is_clause(rest) else _forms(rest, _JOINTS)
         stated = [f"There is {thing}" for thing in things if re.match("an? ", thing)]
         return Parts(
             [f"{form} {verb}" for form in _forms(subject, _PLACES | {"with"})], things, stated
         )
     whole = _forms(statement, _JOINTS)
-    if (found := _THERE_IS.fullmatch(statement)) and not _is_clause(found[1]):
+    if (found := _THERE_IS.fullmatch(statement)) and not is_clause(found[1]):
         return Parts([], _forms(found[1], _JOINTS), whole)
     if _is_noun_phrase(statement) and ":" not in statement and not _NO_SUBJECT.match(statement):
         article = _missing_article(statement, countable)
@@ -88,7 +88,8 @@ def _finite_verbs(tagged: list[tuple[str, str]]) -> list[int]:
     return found
 
 
-def _is_clause(text: str) -> bool:
+def is_clause(text: str) -> bool:
+    """Whether it has a main verb."""
     return bool(_finite_verbs(_tagged(text)))
 
 
