@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from cutline import CutlineError, Library, Settings
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import progress_bar
 from cutline.evaluation.comparison import evaluate
 from cutline.formats import ReadOptions
 from cutline.methods import mcdm

@@ -20,7 +20,7 @@ from markdown_it import MarkdownIt
 from cutline import Settings
 from cutline.methods import METHODS
 from cutline.methods.criteria import CRITERIA
-from cutline.store.fit_options import FitOptions
+from cutline.store.corpus import FitOptions
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"

@@ -15,7 +15,7 @@ import torch
 from safetensors.numpy import save_file
 from torch.nn import functional
 
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import progress_bar
 from cutline.encoders import batches, siglip_weights
 from cutline.encoders import siglip_towers as towers
 from cutline.encoders.merging import PLACE_WIDTH, Tokens

@@ -17,7 +17,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from wordfreq import top_n_list
 
 from cutline.encoders import DEFAULT_ENCODER, batches, load_encoder, spread_of, unit
-from cutline.names.probe import WEIGHTS, NameProbe
+from cutline.names.classify import WEIGHTS, NameProbe
 from cutline.store.parts import pack
 from cutline.text.words import segments
 

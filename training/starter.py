@@ -14,7 +14,7 @@ import numpy as np
 from msgspec import structs
 
 from cutline import Captioner, Library
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import progress_bar
 from cutline.formats import ReadOptions, Record, read_examples
 from cutline.language import Language
 from cutline.methods.library.fit import Fold, fit_calibration

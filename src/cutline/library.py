@@ -18,8 +18,8 @@ from cutline.options import by_name, converted
 from cutline.progress import Progress, quiet
 from cutline.runtime import resolve_device
 from cutline.store import Example, Store, View, matrices
+from cutline.store.corpus import FitOptions, fit_options
 from cutline.store.database import FILE_NAME, storable
-from cutline.store.fit_options import FitOptions, fit_options
 from cutline.store.forgetting import UnfinishedForget
 from cutline.store.ingest import Ingest, Learnt, Spread
 from cutline.store.manifest import TRAINED_PARTS, Manifest, stored_versions

@@ -17,11 +17,9 @@ from cutline.options import converted
 from cutline.progress import Progress, quiet
 from cutline.runtime import Device
 from cutline.store import Store, View
-from cutline.store.corpus import Corpus
-from cutline.store.fit_options import fit_options
+from cutline.store.corpus import Corpus, fit_options
 from cutline.store.manifest import FITTED_PARTS, Manifest
-from cutline.tagging.concepts import Concepts
-from cutline.tagging.fit_concepts import prepare_lists, train_detector
+from cutline.tagging.concepts import Concepts, prepare_lists, train_detector
 from cutline.text.style import Style
 
 # Each module has a dataclass `Options`, and `train(store, options, device, progress) -> str`.

@@ -18,7 +18,7 @@ from cutline.captioner import Captioner
 from cutline.cli.caption import Form
 from cutline.cli.sidecars import apply
 from cutline.formats import SidecarWriter, WriteOptions, read_captions, read_examples
-from cutline.formats.results import FORMS
+from cutline.formats.results.forms import FORMS
 from cutline.formats.sidecars import xmp
 
 SUBJECTS = {"blue": "kite", "green": "box", "red": "ball"}

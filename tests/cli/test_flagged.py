@@ -9,8 +9,8 @@ import toy
 from programs import needs_exiftool
 
 from cutline.captioner import Captioner
-from cutline.formats import sidecars
 from cutline.formats.sidecars import embedded, xmp
+from cutline.formats.sidecars.reading import Existing, in_metadata, read_xmp
 
 
 @pytest.fixture(params=["xmp", pytest.param("embed", marks=needs_exiftool)])
@@ -49,9 +49,7 @@ def target(image, kind):
 
 
 def held(target):
-    return (
-        sidecars.read_xmp(target) if target.suffix == ".xmp" else embedded.read(target).blocks()[0]
-    )
+    return read_xmp(target) if target.suffix == ".xmp" else embedded.read(target).blocks()[0]
 
 
 def set_tags(path, *assignments):
@@ -127,7 +125,7 @@ def test_a_persons_description_still_shows(caption, image, target):
     awkward.picture().save(image, exif=awkward.exif(ImageDescription="Nan at Whitby"))
     caption("ball", "--overwrite", "all")
     blocks = embedded.read(image).blocks() if target == image else [held(target)]
-    assert sidecars.in_metadata(blocks) == sidecars.Existing(("Nan at Whitby",))
+    assert in_metadata(blocks) == Existing(("Nan at Whitby",))
     assert held(target)[xmp.KEYWORDS] == ("ball",)
 
 

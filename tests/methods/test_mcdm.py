@@ -20,8 +20,7 @@ from cutline.methods.neighbourhood import (
     q_vector,
 )
 from cutline.store import Example
-from cutline.store.corpus import Corpus
-from cutline.store.fit_options import FitOptions
+from cutline.store.corpus import Corpus, FitOptions
 from cutline.tagging.concepts import Concepts
 from cutline.text.terms import Terms
 

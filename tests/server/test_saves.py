@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from cutline.errors import FormatError, LibraryError
-from cutline.formats import sidecars
 from cutline.formats.sidecars import xmp
 from cutline.formats.sidecars.editing import LastingListing, SidecarEditor
+from cutline.formats.sidecars.reading import read_xmp
 from cutline.methods import METHODS
 from cutline.server.learning import Learner
 from cutline.server.review import reasons
-from cutline.server.review.phrases import doubtful_phrases
+from cutline.server.review.items import doubtful_phrases
 from cutline.text.stopwords import word_set
 
 CAPTION = "A crimson juggling ball."
@@ -125,7 +125,7 @@ def tagged(tmp_path):
 @pytest.mark.parametrize("kind", ["txt", "xmp"])
 def test_keywords_are_written_exactly_and_hide_no_description(tagged, kind):
     SidecarEditor(kind, LastingListing()).edit(tagged, keywords=["Nan", "cake"], drafted=["cake"])
-    written = sidecars.read_xmp(tagged.with_name("nan.jpg.xmp"))
+    written = read_xmp(tagged.with_name("nan.jpg.xmp"))
     assert written[xmp.HIERARCHY] == ("Family|Nan", "cake")
     assert written[xmp.DESCRIPTION] == ("Nan at 90.",)
     SidecarEditor("xmp", LastingListing()).edit(tagged, "Nan at 91.", words="90 today")

@@ -16,7 +16,7 @@ from cutline.encoders import hub
 from cutline.errors import LibraryError
 from cutline.methods.calibration import Calibration
 from cutline.runtime import openvino_backend
-from cutline.store import Store, migrations
+from cutline.store import Store, manifest
 from cutline.store.manifest import PART_VERSIONS
 from cutline.store.starter import STARTER
 from cutline.tagging.concepts import Concepts
@@ -100,8 +100,8 @@ def test_steps_run_in_order_and_a_failure_undoes_them_all(old, monkeypatch):
         reached.append((db.format, db.get("manifest")["writer"]))
         raise OSError("No space left on device")
 
-    monkeypatch.setattr(migrations, "FORMAT_VERSION", 3)
-    monkeypatch.setitem(migrations.MIGRATIONS, 2, failing)
+    monkeypatch.setattr(manifest, "FORMAT_VERSION", 3)
+    monkeypatch.setitem(manifest.MIGRATIONS, 2, failing)
     with pytest.raises(LibraryError, match="No space left"):
         Library.open(old)
     assert reached == [(2, hub.SMOLVLM)]
@@ -113,7 +113,7 @@ def test_a_killed_migration_is_rolled_back(old):
     before = contents(old)
     die = """
 import os
-from cutline.store.migrations import MIGRATIONS
+from cutline.store.manifest import MIGRATIONS
 step = MIGRATIONS[1]
 MIGRATIONS[1] = lambda db: (db.run("PRAGMA cache_size = 1"), step(db), os._exit(9))
 """

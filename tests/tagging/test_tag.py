@@ -13,10 +13,11 @@ from PIL import Image
 from programs import needs_exiftool
 
 from cutline.encoders import load_encoder
-from cutline.formats import Report, SidecarWriter, WriteOptions, save_caption, sidecars
+from cutline.formats import Report, SidecarWriter, WriteOptions, save_caption
 from cutline.formats.folders import Listing
 from cutline.formats.sidecars import embedded, xmp
 from cutline.formats.sidecars.keyword_saving import KeywordWriter
+from cutline.formats.sidecars.reading import Existing, captions_of, in_text, read_xmp
 from cutline.search import PictureIndex
 from cutline.tagging import pictures
 from cutline.tagging.pictures import tag
@@ -45,12 +46,12 @@ def image(tmp_path):
 def held(image, kind):
     if kind == "embed":
         return embedded.read(image).blocks()[0]
-    return sidecars.read_xmp(Path(f"{image}.xmp"))
+    return read_xmp(Path(f"{image}.xmp"))
 
 
 def learnt(folder):
     listing = Listing()
-    found = (sidecars.captions_of(image, listing, [".txt"]) for image in listing.pictures(folder))
+    found = (captions_of(image, listing, [".txt"]) for image in listing.pictures(folder))
     return [existing.person for existing in found]
 
 
@@ -135,11 +136,11 @@ def test_a_text_sidecar_keeps_its_bytes(text, mark):
     with tempfile.TemporaryDirectory() as folder:
         image, sidecar = Path(folder, "a.png"), Path(folder, "a.txt")
         sidecar.write_bytes(before := (mark + text).encode())
-        person, writer = sidecars.in_text([sidecar]).person, KeywordWriter(WriteOptions("txt"))
+        person, writer = in_text([sidecar]).person, KeywordWriter(WriteOptions("txt"))
         for keywords in (["red", "kite"], ["blue"]):
             writer.write_keywords(image, keywords)
             assert sidecar.read_bytes().startswith(before)
-        assert sidecars.in_text([sidecar]) == sidecars.Existing(person, keywords=("blue",))
+        assert in_text([sidecar]) == Existing(person, keywords=("blue",))
 
 
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])

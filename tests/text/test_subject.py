@@ -1,6 +1,6 @@
 import pytest
 
-from cutline.text.subject import naming
+from cutline.methods.subject import naming
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline.text.ngrams import Frequencies, similarity
-from cutline.text.votes import Votes
+from cutline.text.ngrams import Frequencies, Votes, similarity
 
 captions = st.lists(st.lists(st.sampled_from("abcde"), max_size=7), min_size=1, max_size=6)
 

@@ -8,7 +8,7 @@ from cutline.encoders.hub import SMOLVLM
 from cutline.runtime import Input, compile_network
 from cutline.writer import smolvlm
 from cutline.writer.adapter import Adapter, prompt
-from cutline.writer.checks import checked
+from cutline.writer.context import checked
 from cutline.writer.large import load_large_writer
 from cutline.writer.smolvlm import SHAPE
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from cutline.encoders import Picture, unit
 from cutline.text.inflection import plural, singulars
 from cutline.text.vocabulary import END, Vocabulary
-from cutline.writer.checks import checked
+from cutline.writer.context import checked
 from cutline.writer.search import BeamSearch, search_together
 from cutline.writer.small import load_small_model
 from cutline.writer.words import MOST_TAG_WORDS, Spelling, tag_words

@@ -7,19 +7,7 @@ import warnings
 
 import typer
 
-from cutline.cli import (
-    alt_text,
-    caption,
-    demo,
-    download,
-    evaluate,
-    library,
-    score,
-    search,
-    serve,
-    sidecars,
-    tag,
-)
+from cutline.cli import alt_text, caption, evaluate, library, score, search, serve, sidecars, tag
 from cutline.cli.messages import say
 from cutline.errors import CutlineError
 
@@ -30,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    demo.demo,
+    caption.demo,
     caption.caption,
     tag.tag,
     search.search,
@@ -40,7 +28,7 @@ for command in (
     library.forget,
     library.info,
     alt_text.alt_text,
-    download.download,
+    library.download,
     search.cache,
     score.score,
     serve.serve,

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cutline.cli import options
-from cutline.cli.messages import counted, say
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import counted, progress_bar, say
 from cutline.errors import CutlineError
 
 if TYPE_CHECKING:

@@ -1,5 +1,6 @@
-"""`cutline caption`."""
+"""`cutline caption`, and `cutline demo`."""
 
+import importlib.util
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,8 +10,7 @@ import typer
 
 from cutline.cli import options, sidecars
 from cutline.cli.explain import explain as explanation
-from cutline.cli.messages import counted, emitter, say
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import counted, emitter, progress_bar, say
 from cutline.cli.sidecars import sidecar_option
 from cutline.errors import CutlineError, ImageError
 
@@ -198,3 +198,16 @@ def _summarise(run: "FolderRun") -> None:
             "out of XMP. Review them with --output drafts.csv and `cutline apply`, or write them "
             "as they are with --include-flagged."
         )
+
+
+def demo(device: options.Device = "auto") -> None:
+    """Caption and explain the two sample photographs that come with scikit-learn."""
+    from cutline.captioner import Captioner
+
+    package = importlib.util.find_spec("sklearn")  # found, not imported: that takes a second
+    assert package and package.origin
+    captioner = Captioner.load(device=device)
+    for path in sorted(Path(package.origin).parent.glob("datasets/images/*.jpg")):
+        caption = captioner.caption(path)
+        typer.echo(f"{path}\n{caption.text}\n{explanation(caption)}\n")
+    say("Now try your own: cutline caption ~/Pictures")

@@ -7,8 +7,7 @@ from typing import Annotated
 import typer
 
 from cutline.cli import options
-from cutline.cli.messages import say
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import progress_bar, say
 from cutline.errors import CutlineError
 
 

@@ -1,9 +1,13 @@
-"""What commands tell the user, on standard error, and how their results reach standard output."""
+"""What commands tell the user and their progress, on standard error; results on standard output."""
 
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import typer
+
+_LOG_EVERY_S = 30
 
 
 def say(*lines: str) -> None:
@@ -27,3 +31,33 @@ def emitter() -> Callable[[str], None]:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+    """A bar on a terminal; elsewhere a line now and then."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    quiet = not console.is_terminal
+    with progress.Progress(*columns, console=console, transient=True, disable=quiet) as bar:
+        task, current, logged = bar.add_task("Starting", total=None), "", time.monotonic()
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            nonlocal task, current, logged
+            if stage != current:
+                bar.remove_task(task)
+                task, current = bar.add_task(stage, total=total, completed=done), stage
+            bar.update(task, completed=done, total=total)
+            if quiet and time.monotonic() > logged + _LOG_EVERY_S:
+                say(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
+                logged = time.monotonic()
+
+        yield show

@@ -7,8 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from cutline.cli import options
-from cutline.cli.messages import counted, emitter, say
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import counted, emitter, progress_bar, say
 from cutline.errors import CutlineError
 
 

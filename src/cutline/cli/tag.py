@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from cutline.cli import options, sidecars
-from cutline.cli.messages import counted, emitter, say
-from cutline.cli.progress import progress_bar
+from cutline.cli.messages import counted, emitter, progress_bar, say
 from cutline.cli.sidecars import sidecar_option
 
 
@@ -34,7 +33,7 @@ def tag(
       cutline tag photo.jpg
       cutline tag ~/Pictures --write xmp
     """
-    from cutline.formats.results.lines import printable_name, to_json
+    from cutline.formats.results.forms import printable_name, to_json
     from cutline.tagging.pictures import Tagging
 
     run = Tagging(

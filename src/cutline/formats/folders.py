@@ -8,7 +8,8 @@ from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from cutline.formats.images import IMAGE_SUFFIXES, RAW_SUFFIXES, is_dicom
+from cutline.formats.images.dicom import is_dicom
+from cutline.formats.images.loading import IMAGE_SUFFIXES, RAW_SUFFIXES
 from cutline.formats.records import Report
 
 _VIDEO_SUFFIXES = {".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts"}

@@ -12,9 +12,10 @@ from filelock import FileLock, Timeout
 from cutline.errors import FormatError
 from cutline.formats import provenance
 from cutline.formats.files import replacing, rewriting
-from cutline.formats.images import IMAGE_SUFFIXES
-from cutline.formats.results import Draft, Output, previous
-from cutline.formats.sidecars import TEXT_SUFFIXES
+from cutline.formats.images.loading import IMAGE_SUFFIXES
+from cutline.formats.results import previous
+from cutline.formats.results.forms import Draft, Output
+from cutline.formats.sidecars.reading import TEXT_SUFFIXES
 
 
 def check_destination(path: Path, inputs: Iterable[Path], overwrite_all: bool = False) -> None:

@@ -10,8 +10,9 @@ from cutline.errors import FormatError
 from cutline.formats import provenance
 from cutline.formats.folders import find_images
 from cutline.formats.records import ReadOptions, Report
-from cutline.formats.results import Draft, Output, form_for, previous
-from cutline.formats.sets import listed_images, read_examples
+from cutline.formats.results import previous
+from cutline.formats.results.forms import Draft, Output, form_for
+from cutline.formats.sets.reading import listed_images, read_examples
 from cutline.formats.sidecars.saving import SidecarWriter, WriteOptions, sweep
 from cutline.jobs.journal import Journal, check_destination
 

@@ -10,8 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from cutline.errors import CutlineError
-from cutline.store.corpus import Corpus
-from cutline.store.fit_options import FitOptions
+from cutline.store.corpus import Corpus, FitOptions
 from cutline.text.ngrams import Words
 from cutline.text.words import words
 

@@ -4,20 +4,25 @@ SigLIP 2 reads many languages. It is asked two things of a word: whether it read
 whether the pictures that were captioned with it show it.
 """
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from cutline.encoders import TextEncoder, batches, unit
-from cutline.names.probe import load_name_probe
+from cutline.store.parts import unpack
 from cutline.templates.template import find_templates
 from cutline.text.facts import Names, generalise, stems
 from cutline.text.words import is_chinese, segments
+
+WEIGHTS = Path(__file__).with_name("probe.safetensors")
 
 _MOST_ENGLISH_WORDS, _MOST_OTHER_WORDS = 300, 2_000  # that are scored
 # Probabilities of being a name
@@ -30,6 +35,23 @@ _FEWEST_USES = 3
 _MOSTLY = 0.7
 _NAME_TAGS = "nr", "ns", "nt"  # jieba's, for people, places and organisations
 _NUMERALS = "一二两三四五六七八九十"
+
+
+@dataclass(frozen=True, eq=False)
+class NameProbe:
+    """A logistic probe on a word's text vector: is it a name? Made by training/name_probe.py."""
+
+    weight: np.ndarray  # [768]
+    bias: float
+
+    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+        """Unit vectors [words, 768] -> [words]"""
+        return expit(vectors @ self.weight + self.bias)
+
+
+@functools.cache
+def load_name_probe() -> NameProbe:
+    return unpack(NameProbe, WEIGHTS.read_bytes())
 
 
 class WordScore(NamedTuple):

@@ -12,9 +12,10 @@ import numpy as np
 from cutline.encoders import Encoder, Picture, encode_ahead, unit
 from cutline.encoders.hub import SIGLIP2, revision_of
 from cutline.errors import FormatError, ImageError
-from cutline.formats import Report, load_image, sidecars
+from cutline.formats import Report, load_image
 from cutline.formats.files import cause
 from cutline.formats.folders import Listing
+from cutline.formats.sidecars.reading import texts_of
 from cutline.search.matching import terms_of
 from cutline.search.scanning import Folder
 from cutline.store.cache import Database, Results, Vectors
@@ -94,7 +95,7 @@ class Indexer:
                         entry = _seen(entry, next(pictures))
                     # In steps, so that a damaged sidecar costs the picture only its captions.
                     entry = entry._replace(terms=terms_of([self._words(job, entry, report)]))
-                    captions = terms_of(sidecars.texts_of(job.path, job.listing))
+                    captions = terms_of(texts_of(job.path, job.listing))
                     entry = entry._replace(terms=entry.terms + captions)
                 except (ImageError, FormatError, OSError) as error:
                     entry = entry._replace(text_stamp=UNSURE)

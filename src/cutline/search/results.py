@@ -12,8 +12,8 @@ from cutline.errors import FormatError, ImageError
 from cutline.formats import load_image
 from cutline.formats.files import MAX_TEXT_BYTES, one_line, read_bytes, write_bytes
 from cutline.formats.folders import Listing
-from cutline.formats.images import IMAGE_SUFFIXES
-from cutline.formats.results.lines import printable_name, to_json
+from cutline.formats.images.loading import IMAGE_SUFFIXES
+from cutline.formats.results.forms import printable_name, to_json
 from cutline.jobs.journal import check_destination
 from cutline.search.index import Match
 

@@ -15,8 +15,8 @@ from typing import Any
 from cutline.errors import CutlineError
 from cutline.formats import Report
 from cutline.formats.folders import fold, pictures_among, walk
-from cutline.formats.images import RAW_SUFFIXES
-from cutline.formats.sidecars import TEXT_SUFFIXES
+from cutline.formats.images.loading import RAW_SUFFIXES
+from cutline.formats.sidecars.reading import TEXT_SUFFIXES
 from cutline.store.catalogue import UNSURE
 
 # A file this new may change again and keep its time: FAT's clock has steps of two seconds.

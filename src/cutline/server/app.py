@@ -5,24 +5,26 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 
 from cutline.captioner import Captioner
 from cutline.errors import CutlineError, FormatError, LibraryError
 from cutline.formats.files import cause
-from cutline.server import api, reference, search
+from cutline.server import api, search
 from cutline.server.backend import Backend
 from cutline.server.guard import Access, Guard, HeaderDeadline
 from cutline.server.process import ProcessEnded
 from cutline.server.protocols import huggingface, ollama, openai
+from cutline.server.protocols.answers import MAX_IMAGES
 from cutline.server.refusals import Json, Refusal, refuse
 from cutline.server.review import Review, export, routes, scripts
-from cutline.server.review.collection import Collection
+from cutline.server.review.collection import MAX_DROPPED, MAX_DROPPED_BYTES, Collection
 
 _PAGE = Path(__file__).parent / "page"
 _MEDIA = {
@@ -72,7 +74,7 @@ def create_app(
         docs_url=None,  # FastAPI's own pages load scripts from the internet
         redoc_url=None,
         default_response_class=Json,
-        responses=reference.refusals(access, max_queued),
+        responses=_refusals(access, max_queued),
         lifespan=lifespan,
         # An environment variable could otherwise have FastAPI export what clients ask for.
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
@@ -83,7 +85,7 @@ def create_app(
         app.include_router(protocol.routes(backend))
     for part in (routes, scripts, export):
         app.include_router(part.routes(review))
-    reference.describe_token(app)
+    _describe_token(app)
     assets = {f.relative_to(_PAGE).as_posix(): f for f in _PAGE.rglob("*") if f.suffix in _MEDIA}
 
     async def asset(request: Request) -> Response:
@@ -141,3 +143,41 @@ def server_for(app: FastAPI) -> uvicorn.Server:
             timeout_graceful_shutdown=10,
         )
     )
+
+
+class Refused(BaseModel):
+    error: str | dict[str, Any] = Field(description="Why. Under /v1, OpenAI's error object.")
+
+
+def _refusals(access: Access, max_queued: int) -> dict[int | str, dict[str, Any]]:
+    """For the OpenAPI description."""
+    causes: dict[int | str, str] = {
+        400: f"An unreadable picture, a malformed request, or over {MAX_IMAGES} pictures in one.",
+        401: "The server has a token, and it was not sent.",
+        403: "A foreign Host or Origin.",
+        404: "No such picture or example; no folder to search.",
+        408: "The body stalled.",
+        409: "A sidecar changed elsewhere or cannot be written; a read-only library; over "
+        f"{MAX_DROPPED:,} dropped pictures or {MAX_DROPPED_BYTES >> 30} GiB of them.",
+        413: f"The body is over {access.max_body_bytes / 1024**2:.3g} MiB.",
+        429: f"{max_queued} pictures, or too many large bodies, are waiting. See Retry-After.",
+        503: "The library, the captioning process or the index is not ready. See Retry-After.",
+        "4XX": "Any other refusal.",  # without it, FastAPI lists a 422 that is never sent
+    }
+    return {status: {"description": why, "model": Refused} for status, why in causes.items()}
+
+
+def _describe_token(app: FastAPI) -> None:
+    """`Guard` checks the token before any route is chosen, so FastAPI does not know of it."""
+    about = "Where the server was started with CUTLINE_TOKEN, send: Authorization: Bearer TOKEN"
+    scheme = {"type": "http", "scheme": "bearer", "description": about}
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        spec = generate()
+        spec["components"]["securitySchemes"] = {"token": scheme}
+        spec["security"] = [{"token": []}, {}]
+        spec["paths"]["/health"]["get"]["security"] = []
+        return spec
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,4 +1,4 @@
-"""A library's examples in memory, and the choice of those to hold out."""
+"""What a library is fitted from: its options, its examples in memory, and those to hold out."""
 
 import hashlib
 from collections import defaultdict
@@ -9,6 +9,7 @@ from itertools import islice, takewhile
 
 import numpy as np
 
+from cutline.options import PositiveInt
 from cutline.store.examples import Example, Store, short_name
 from cutline.store.view import View
 
@@ -71,3 +72,22 @@ class Corpus:
                 folds.append([])
             folds[-1] += members
         return [fold for fold in folds if fold]
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """What can be set about fitting. A library remembers it."""
+
+    word_dimensions: PositiveInt = 500
+    word_window: PositiveInt = 5
+    word_epochs: PositiveInt = 5
+    word_min_reads: PositiveInt = 300_000  # captions times epochs; with fewer, words look alike
+    word_min_count: PositiveInt = 5
+    word_min_captions: PositiveInt = 5_000  # with fewer, word2vec is noise and words match by form
+    concept_words: PositiveInt = 1_000
+    concept_hidden: PositiveInt = 512
+    concept_epochs: PositiveInt = 10
+
+
+def fit_options(store: Store) -> FitOptions:
+    return FitOptions(**store.db.get("fit options", {}))

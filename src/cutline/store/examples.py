@@ -17,8 +17,7 @@ from cutline.errors import LibraryError
 from cutline.store import matrices
 from cutline.store.database import AMONG, Database, listed, storable
 from cutline.store.forgetting import UnfinishedForget
-from cutline.store.manifest import Manifest, check_encoder
-from cutline.store.migrations import migrate
+from cutline.store.manifest import Manifest, check_encoder, migrate
 from cutline.store.parts import Parts
 from cutline.store.search import to_blob
 from cutline.store.view import View

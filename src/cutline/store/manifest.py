@@ -1,11 +1,12 @@
-"""What a library was made with: its models' revisions, and each fitted part's name and version."""
+"""What a library was made with, each fitted part's name and version, and migrating an older one."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import ClassVar, Protocol, Self
 
 from cutline.encoders.hub import SIGLIP2, SMOLVLM, VGG16, revision_of
 from cutline.errors import LibraryError
-from cutline.store.database import Database
+from cutline.store.database import FORMAT_VERSION, Database
 
 
 class Part(Protocol):
@@ -73,3 +74,21 @@ def stored_versions(db: Database) -> dict[str, int]:
     with db.transaction():
         version = "1" if db.format == 1 else "version"
         return dict(db.run(f"SELECT name, {version} FROM parts ORDER BY name"))
+
+
+def _add_manifest(db: Database) -> None:
+    db.run("ALTER TABLE parts ADD COLUMN version INTEGER NOT NULL DEFAULT 1")
+    Manifest.read(db).with_current_writer().write(db)
+
+
+MIGRATIONS: dict[int, Callable[[Database], None]] = {1: _add_manifest}  # by the format they read
+
+
+def migrate(db: Database) -> None:
+    """Run every step that is due, in one transaction. A read-only library is read as it is."""
+    if db.format == FORMAT_VERSION or not db.writable or db.get("starter"):
+        return
+    with db.transaction("IMMEDIATE"):
+        for found in range(db.format, FORMAT_VERSION):  # none, if another process came first
+            MIGRATIONS[found](db)
+            db.run(f"PRAGMA user_version = {found + 1}")

@@ -141,7 +141,7 @@ class Frequencies:
         return inverse_frequency(counts, self.documents)
 
 
-def unit_weights(table: Ngrams, frequencies: Frequencies | None) -> np.ndarray:
+def _unit_weights(table: Ngrams, frequencies: Frequencies | None) -> np.ndarray:
     """Each entry's tf-idf, scaled so that a caption's vector of each order has length 1."""
     weights = table.counts.astype(np.float64)
     if frequencies is not None and frequencies.documents > 1:
@@ -161,7 +161,7 @@ def similarity(
     from scipy.sparse import csr_array
 
     table = Ngrams.count([*a, *b], orders)
-    units = unit_weights(table, frequencies)
+    units = _unit_weights(table, frequencies)
 
     def side(chosen: np.ndarray, first: int, size: int) -> csr_array:  # [n-grams, captions]
         sizes = np.bincount(table.columns[chosen] + 1, minlength=len(table.hashes) + 1)
@@ -171,3 +171,33 @@ def similarity(
     left = side(np.flatnonzero(table.rows < len(a)), 0, len(a))
     right = side(np.flatnonzero(table.rows >= len(a)), len(a), len(b))
     return np.minimum((left.T.tocsr() @ right).toarray() / np.float32(orders), 1)
+
+
+class Votes:
+    """The mean `similarity` to a pool's captions under several weightings, in linear time."""
+
+    def __init__(self, pool: Sequence[Words], weights: np.ndarray, frequencies: Frequencies | None):
+        """`weights` is [weightings, len(pool)]."""
+        self._frequencies = frequencies
+        table = Ngrams.count(pool)
+        units = _unit_weights(table, frequencies)
+        self._hashes = table.hashes
+        self._totals = np.array(  # [weightings, n-grams]
+            [np.bincount(table.columns, units * w[table.rows], len(table.hashes)) for w in weights]
+        )
+        self.of_pool = self._score(table, units, table.columns)  # [weightings, len(pool)]
+
+    def of(self, captions: Sequence[Words]) -> np.ndarray:
+        """[weightings, len(captions)]"""
+        if not len(self._hashes):
+            return np.zeros((len(self._totals), len(captions)))
+        table = Ngrams.count(captions)
+        places = np.minimum(np.searchsorted(self._hashes, table.hashes), len(self._hashes) - 1)
+        shared = (self._hashes[places] == table.hashes)[table.columns]
+        units = _unit_weights(table, self._frequencies) * shared
+        return self._score(table, units, places[table.columns])
+
+    def _score(self, table: Ngrams, units: np.ndarray, places: np.ndarray) -> np.ndarray:
+        size = len(table.lengths)
+        sums = [np.bincount(table.rows, units * total[places], size) for total in self._totals]
+        return np.array(sums) / MAX_ORDER

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file, save_file
 
 from cutline.encoders.tensors import StoredTensor
 from cutline.writer import decoder
-from cutline.writer.checks import CHECKS_BIAS
+from cutline.writer.context import CHECKS_BIAS
 from cutline.writer.decoder import Layer
 from cutline.writer.smolvlm import IMAGE_TOKENS, SHAPE, SmolVlm
 

@@ -38,7 +38,7 @@ class SmallModel:
     - `words` and `word_bias`, a row for each common word;
     - `tagged` and `tagged_bias`, from a tag word's features to what it adds to those rows;
     - `queries`, from a state to what is multiplied by the common words, and by the tag words;
-    - `checks` and `checks_bias`, a row for each of `checks.CHECKS`.
+    - `checks` and `checks_bias`, a row for each of `context.CHECKS`.
     """
 
     PART: ClassVar[str] = "Writer"

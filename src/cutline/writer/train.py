@@ -12,8 +12,7 @@ from torch.nn import functional
 from cutline.runtime.train import Network, batches_by_length
 from cutline.text.stopwords import STOP_WORDS
 from cutline.text.words import words
-from cutline.writer.checks import CHECKS
-from cutline.writer.context import Tokens
+from cutline.writer.context import CHECKS, Tokens
 
 _UTILITY = {"good": 1.0, "thin": 0.5, "slip": 0.0, "wrong": -0.5}
 _ROWS = 4  # an example is padded to a multiple of so many tokens

@@ -18,7 +18,7 @@ from cutline.tagging.tagger import load_tagger
 from cutline.text.inflection import singulars
 from cutline.text.vocabulary import UNKNOWN, Vocabulary
 from cutline.writer import decoder
-from cutline.writer.checks import CHECKS_BIAS
+from cutline.writer.context import CHECKS_BIAS
 from cutline.writer.small import INPUT_GAIN, PROMPT_TOKENS, SHAPE, SmallModel, layer
 from cutline.writer.train import Layout, Text, WriterNetwork, lay_out
 from cutline.writer.words import EVIDENCE, MOST_TAG_WORDS, Spelling, tag_words

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from cutline.errors import FormatError
 from cutline.formats import Draft, Output, ReadOptions, Report, read_captions, read_examples
-from cutline.formats.results import FORMS
+from cutline.formats.results.forms import FORMS
 from cutline.formats.sets import tables
 from cutline.jobs.journal import Journal, check_destination
 

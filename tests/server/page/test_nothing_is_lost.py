@@ -7,9 +7,9 @@ import pytest
 import toy
 from playwright.sync_api import expect
 
-from cutline.formats import sidecars
 from cutline.formats.sidecars import xmp
 from cutline.formats.sidecars.editing import SidecarEditor
+from cutline.formats.sidecars.reading import read_xmp
 from cutline.server.guard import Access
 
 TYPED = "Our uncle juggling."
@@ -130,13 +130,13 @@ def test_a_correction_takes_its_wrong_keywords_out_of_the_sidecar(tab, serve, in
     first = shown.all_inner_texts()
     tab.press("Enter")
     tab.says("Saved box.png.xmp")
-    assert list(sidecars.read_xmp(sidecar)[xmp.KEYWORDS]) == first and "box" in first
+    assert list(read_xmp(sidecar)[xmp.KEYWORDS]) == first and "box" in first
     tab.open("box.png")
     tab.write("A sailing dinghy.")
     expect(shown).to_have_text(["Whitby"])
     tab.press("Enter")
     tab.says("Saved box.png.xmp")
-    written = sidecars.read_xmp(sidecar)
+    written = read_xmp(sidecar)
     assert written[xmp.KEYWORDS] == written[xmp.HIERARCHY] == ("Whitby",)
 
 

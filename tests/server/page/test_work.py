@@ -7,9 +7,10 @@ import toy
 from PIL import Image
 from playwright.sync_api import expect
 
-from cutline.formats import Record, Report, read_examples, sidecars
+from cutline.formats import Record, Report, read_examples
 from cutline.formats.records import ReadOptions
 from cutline.formats.sidecars import xmp
+from cutline.formats.sidecars.reading import read_xmp
 from cutline.server.learning import Learner
 
 CORRECTED = "A crimson juggling ball resting on a shelf."
@@ -54,13 +55,13 @@ def test_quick_captions_come_first_and_a_doubtful_phrase_goes_with_one_key(
     expect(tab["#words"]).to_have_value(words)
     tab.press("d", "Enter")
     tab.says(f"Saved {name}.xmp")
-    written = sidecars.read_xmp(inbox / f"{name}.xmp")
+    written = read_xmp(inbox / f"{name}.xmp")
     assert written[xmp.DESCRIPTION] == ("A red ball.",) and xmp.WORDS not in written
     name = tab["#name"].inner_text()
     tab["#words"].fill("Gate 4")
     tab["#accept"].click()
     tab.says(f"Saved {name}.xmp")
-    assert sidecars.read_xmp(inbox / f"{name}.xmp")[xmp.WORDS] == ("Gate 4",)
+    assert read_xmp(inbox / f"{name}.xmp")[xmp.WORDS] == ("Gate 4",)
 
 
 def test_opened_early_the_review_still_meets_the_doubtful_next(
@@ -140,7 +141,7 @@ def test_many_at_once_each_with_a_count_and_one_undo(tab, serve, many, library):
         tab.says(f"Saved {count} pictures")
 
     def written(field):
-        return [sidecars.read_xmp(path).get(field, ()) for path in sorted(folder.glob("*.xmp"))]
+        return [read_xmp(path).get(field, ()) for path in sorted(folder.glob("*.xmp"))]
 
     tab.press("g")
     change("Add keyword", 12, Keyword="Whitby")

@@ -8,8 +8,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from cutline.errors import ImageError, require
-from cutline.formats.expansion import check_expansion
-from cutline.formats.images.limits import check_pixels
+from cutline.formats.limits import check_expansion, check_pixels
 
 WITHOUT_PREAMBLE = (b"\2\0\0\0UL", b"\x08\0")  # how such a file starts
 

@@ -15,7 +15,7 @@ from cutline.errors import CutlineError, ImageError, require
 from cutline.formats.files import one_line
 from cutline.formats.images import dicom, jpeg_xl
 from cutline.formats.images.jpeg import load_jpeg, open_jpeg
-from cutline.formats.images.limits import MAX_HEIC_PIXELS, MAX_PIXELS, check_bytes, check_pixels
+from cutline.formats.limits import MAX_HEIC_PIXELS, MAX_PIXELS, check_bytes, check_pixels
 
 ImageInput: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 

@@ -14,7 +14,7 @@ from PIL import ImageFont
 
 from cutline.errors import CutlineError, ImageError
 from cutline.formats.files import cause, one_line, read_bytes
-from cutline.formats.images import open_header
+from cutline.formats.images.loading import open_header
 
 MAX_SVG_BYTES = 32 * 1024**2
 SVG_SIDE_PX = 1536  # the longer one; a full-width diagram's small labels stay legible

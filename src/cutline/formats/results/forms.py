@@ -2,7 +2,9 @@
 
 import csv
 import io
+import json
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +14,6 @@ from typing import Any
 from cutline.errors import FormatError
 from cutline.formats import provenance
 from cutline.formats.files import one_line
-from cutline.formats.results.lines import printable_name, to_json
 from cutline.formats.sets.locating import number_in
 from cutline.formats.sets.tables import as_cell
 
@@ -20,6 +21,9 @@ CSV_HEADER: tuple[str, ...]
 CSV_HEADER = ("image", "caption", "approved", "confidence", "needs_review", "keywords", "error")
 CSV_HEADER += (provenance.COLUMN, provenance.PICTURE_COLUMN)
 COCO_INFO = {"info": {"description": "Captions drafted by Cutline"}, "licenses": []}
+
+# Valid in JSON, but some readers end a line at the first three, and the last are not UTF-8.
+_ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029, *range(0xDC80, 0xDD00))}
 
 
 @dataclass(frozen=True)
@@ -216,3 +220,13 @@ def form_for(path: Path) -> str:
     if path.name.lower() == "metadata.jsonl":
         return "hf"
     return {".jsonl": "jsonl", ".csv": "csv", ".json": "coco"}.get(path.suffix.lower(), "text")
+
+
+def to_json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isascii() else text.translate(_ESCAPES)
+
+
+def printable_name(name: str) -> str:
+    """A file's name may hold tabs, line breaks and terminal codes."""
+    return re.sub(r"[\x00-\x1f\x7f]", "?", name)

@@ -12,7 +12,7 @@ from cutline.errors import FormatError
 from cutline.formats import provenance
 from cutline.formats.files import lines, read_text
 from cutline.formats.results.forms import COCO_INFO, CSV_HEADER, Draft, Output, review_mark
-from cutline.formats.sets import holds_only_drafts
+from cutline.formats.sets.reading import holds_only_drafts
 from cutline.formats.sets.tables import from_cell
 
 Row = dict[str, Any]

@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from cutline.formats import provenance
 from cutline.formats.folders import Listing, find_images, fold
-from cutline.formats.images import IMAGE_SUFFIXES
+from cutline.formats.images.loading import IMAGE_SUFFIXES
 from cutline.formats.records import Report
 
 _COCO_NAME = re.compile(r"(?:COCO_[a-z]+\d{4}_)?([0-9]+)")

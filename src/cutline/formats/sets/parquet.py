@@ -9,8 +9,8 @@ from typing import Any
 
 from cutline.errors import require
 from cutline.formats import provenance
-from cutline.formats.expansion import check_expansion
-from cutline.formats.images import IMAGE_SUFFIXES
+from cutline.formats.images.loading import IMAGE_SUFFIXES
+from cutline.formats.limits import check_expansion
 from cutline.formats.records import Entry, ReadOptions, Report
 from cutline.formats.sets.tables import Columns, is_image_name
 

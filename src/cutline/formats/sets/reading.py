@@ -10,13 +10,13 @@ from itertools import islice
 from pathlib import Path
 
 from cutline.errors import FormatError
-from cutline.formats import provenance, sidecars
+from cutline.formats import provenance
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, lines, one_line, read_text
 from cutline.formats.folders import Listing, find_images, is_clutter
 from cutline.formats.records import Entry, ReadOptions, Record, Report
 from cutline.formats.sets import parquet, prose, research, tables
 from cutline.formats.sets.locating import Locator
-from cutline.formats.sets.tfrecord import from_tfrecord
+from cutline.formats.sidecars.reading import TEXT_SUFFIXES, captions_of
 
 Source = str | os.PathLike[str]
 
@@ -196,9 +196,7 @@ def _stated(source: Path, options: ReadOptions, report: Report) -> Iterator[tupl
 def _from_folder(top: Path, options: ReadOptions, report: Report) -> Iterator[tuple[Path, Entry]]:
     listing, visited = Listing(), set[Path]()
     in_tables: dict[Path, bool] = {}  # whether a person's caption is there
-    suffixes = (
-        ["." + options.extension.lstrip(".")] if options.extension else sidecars.TEXT_SUFFIXES
-    )
+    suffixes = ["." + options.extension.lstrip(".")] if options.extension else TEXT_SUFFIXES
 
     def tables_in(folder: Path) -> Iterator[tuple[Path, Entry]]:
         visited.add(folder)
@@ -217,7 +215,7 @@ def _from_folder(top: Path, options: ReadOptions, report: Report) -> Iterator[tu
         if in_tables.get(image):
             continue
         try:
-            found = sidecars.captions_of(image, listing, suffixes, options.encoding)
+            found = captions_of(image, listing, suffixes, options.encoding)
         except (FormatError, OSError) as error:
             report.failures.append((str(image), cause(error)))
             continue
@@ -283,7 +281,7 @@ def _parse(path: Path, options: ReadOptions, report: Report) -> Iterator[Entry]:
             return _parse(shard, options, report)
         return parquet.from_parquet(path, options, report)
     if suffix == ".tfrecord":
-        return from_tfrecord(path)
+        return research.from_tfrecord(path)
     if suffix in (".xlsx", ".xlsm"):
         return tables.from_workbook(path, options, report)
 

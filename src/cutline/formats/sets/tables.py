@@ -16,9 +16,9 @@ import numpy as np
 
 from cutline.errors import FormatError
 from cutline.formats import provenance
-from cutline.formats.expansion import check_expansion
 from cutline.formats.files import lines
-from cutline.formats.images import IMAGE_SUFFIXES
+from cutline.formats.images.loading import IMAGE_SUFFIXES
+from cutline.formats.limits import check_expansion
 from cutline.formats.records import Entry, ReadOptions, Report
 
 Row = Mapping[str, Any]

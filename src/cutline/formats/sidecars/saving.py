@@ -14,7 +14,8 @@ from cutline.errors import FormatError
 from cutline.formats import provenance
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, one_line, printable, rewrite_bytes
 from cutline.formats.folders import Listing
-from cutline.formats.images import IMAGE_SUFFIXES, dicom
+from cutline.formats.images import dicom
+from cutline.formats.images.loading import IMAGE_SUFFIXES
 from cutline.formats.records import Report
 from cutline.formats.sidecars import embedded, exiftool, reading, xmp
 from cutline.formats.sidecars.keywords import revised

@@ -20,8 +20,7 @@ from cutline.tagging.tagger import Tagger, load_tagger
 from cutline.text.fluency import echoes, is_sound
 from cutline.text.guesses import guesses
 from cutline.text.modifiers import beginnings, without_modifiers, without_phrases
-from cutline.writer.checks import Checked, checked
-from cutline.writer.context import Context
+from cutline.writer.context import Checked, Context, checked
 from cutline.writer.large import LargeWriter, load_large_writer
 from cutline.writer.search import BeamSearch, search_together
 from cutline.writer.small import SmallWriter, load_small_model

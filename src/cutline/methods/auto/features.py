@@ -11,7 +11,7 @@ from cutline.store import Hit
 from cutline.tagging.keywords import terms_in
 from cutline.tagging.tagger import Tagger
 from cutline.text.stopwords import content_of
-from cutline.writer.checks import Checked
+from cutline.writer.context import Checked
 
 Features = dict[str, float]
 

@@ -35,10 +35,8 @@ from cutline.metrics import cider_d
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.runtime import Device
 from cutline.store import View
-from cutline.store.corpus import Corpus, group_hash
-from cutline.store.fit_options import FitOptions
-from cutline.tagging.concepts import Concepts
-from cutline.tagging.fit_concepts import train_detector
+from cutline.store.corpus import Corpus, FitOptions, group_hash
+from cutline.tagging.concepts import Concepts, train_detector
 from cutline.text.ngrams import similarity
 from cutline.text.words import words_of
 from cutline.writer.small import SmallModel

@@ -14,8 +14,7 @@ from cutline.methods.query import Batch, Query, once
 from cutline.methods.ranking import Candidate
 from cutline.options import Positive, PositiveInt
 from cutline.text.fluency import echoes
-from cutline.text.ngrams import Frequencies
-from cutline.text.votes import Votes
+from cutline.text.ngrams import Frequencies, Votes
 from cutline.text.words import words_of
 from cutline.writer.search import BeamSearch, search_together
 from cutline.writer.small import SmallModel

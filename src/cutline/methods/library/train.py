@@ -18,8 +18,7 @@ from cutline.runtime import Device
 from cutline.runtime.train import Schedule, Trainer
 from cutline.store import Store
 from cutline.store.checkpoints import checkpoint
-from cutline.store.corpus import Corpus, group_hash
-from cutline.store.fit_options import fit_options
+from cutline.store.corpus import Corpus, fit_options, group_hash
 from cutline.store.starter import starter_for
 from cutline.tagging.concepts import Concepts
 from cutline.text.facts import generalise

@@ -14,7 +14,7 @@ from typing import Literal
 from cutline.encoders import batches
 from cutline.errors import CutlineError
 from cutline.formats.files import one_line
-from cutline.formats.images import IMAGE_SUFFIXES
+from cutline.formats.images.loading import IMAGE_SUFFIXES
 from cutline.formats.sidecars.editing import Fields
 from cutline.server.backend import Backend, Models
 from cutline.server.learning import log, upload_key

@@ -15,7 +15,7 @@ from cutline.encoders import pixels
 from cutline.errors import CutlineError
 from cutline.formats import load_image
 from cutline.formats.files import cause, one_line
-from cutline.formats.images import IMAGE_SUFFIXES
+from cutline.formats.images.loading import IMAGE_SUFFIXES
 from cutline.server.api import caption_fields, example_reply
 from cutline.server.refusals import Json
 from cutline.server.review import Review

@@ -1,7 +1,7 @@
 """Caption in the background: a preview at once, then by the method, what is on screen first."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, starmap
 from pathlib import Path
@@ -19,10 +19,10 @@ from cutline.server.process import ProcessEnded, portable
 from cutline.server.refusals import Refusal
 from cutline.server.review.collection import Collection
 from cutline.server.review.items import Encoded, Item, Proposal
-from cutline.server.review.similarity import VectorIndex
 
 _NEAREST = 16  # unreviewed pictures that are captioned again after a correction
 _FIRST_BATCH, _FINAL_BATCH = 16, 2  # small, as what comes into view waits for the one in hand
+NEAR_DUPLICATE_COSINE = 0.95
 
 
 class _Asked(NamedTuple):
@@ -224,3 +224,33 @@ class _Worker(threading.Thread):
                     self.wake()
             except Exception as error:  # the next request tries again
                 log.warning("%s", error, exc_info=not isinstance(error, CutlineError))
+
+
+class VectorIndex:
+    """The vectors of the pictures under review: search, and groups of near-duplicates."""
+
+    def __init__(self) -> None:
+        self._items: list[Item] = []
+        self._vectors = np.empty((0, 0), np.float32)  # [room for items, dimensions]
+        self._lock = threading.Lock()
+
+    def add(self, item: Item, vector: np.ndarray) -> None:
+        """It joins a group only if it is near that group's first, so no chain drifts apart."""
+        firsts = (i for i in self.nearest(vector, least=NEAR_DUPLICATE_COSINE) if i.group == i.id)
+        item.group = next(firsts, item).id
+        with self._lock:
+            if (count := len(self._items)) == len(self._vectors):
+                self._vectors = np.resize(self._vectors, (2 * count + 64, len(vector)))
+            self._vectors[count] = vector
+            self._items.append(item)
+
+    def nearest(self, vector: np.ndarray, least: float = -1) -> Iterator[Item]:
+        """Those with at least this cosine, nearest first."""
+        with self._lock:
+            vectors = self._vectors[: len(self._items)]
+        if not len(vectors):
+            return iter(())
+        cosines = np.einsum("id,d->i", vectors, vector)  # BLAS would wake threads that then spin
+        near = np.flatnonzero(cosines >= least)
+        ranked = (self._items[at] for at in near[np.argsort(-cosines[near])].tolist())
+        return (item for item in ranked if not item.is_gone)
