@@ -59,6 +59,6 @@ def test_training_finds_used_terms_and_keeps_an_unused_one_findable(tmp_path):
     labels = random.integers(0, 7, 2000)
     targets = sparse.csr_array(np.eye(8)[labels])
     train_tagger(TERMS[:8], texts, pictures(labels), targets, epochs=30).save(tmp_path / "tagger")
-    found = Tagger.load(tmp_path / "tagger").probabilities(pictures(np.arange(8)))
+    found = load_tagger(tmp_path / "tagger").probabilities(pictures(np.arange(8)))
     assert found.argmax(1)[:7].tolist() == list(range(7))
     assert found[:, 7].argmax() == 7

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from cutline.encoders import unit
+from cutline.encoders import Picture, unit
 from cutline.encoders.hub import SMOLVLM
 from cutline.runtime import Input, compile_network
 from cutline.writer import smolvlm
 from cutline.writer.adapter import Adapter, prompt
-from cutline.writer.context import checked
+from cutline.writer.context import checked, read_together
 from cutline.writer.large import load_large_writer
 from cutline.writer.smolvlm import SHAPE
 
@@ -94,19 +94,24 @@ def test_the_tower_as_it_runs(writer, theirs, photographs):
     assert cosines.mean() > 0.99 and cosines.min() > 0.95
 
 
-def test_the_decoder_reads_two_texts_as_one_tree(writer, image_tokens, expected):
-    context = writer.prompted(image_tokens, VECTOR, TAGS)
+@pytest.fixture
+def context(writer, photographs, image_tokens, monkeypatch):
+    """After the prompt, with their tower's tokens in it."""
+    monkeypatch.setattr(writer, "image_tokens", lambda _: image_tokens)
+    return writer.look([Picture(VECTOR, photographs[0])], [TAGS])[0]
+
+
+def test_the_decoder_reads_two_texts_as_one_tree(context, expected):
     for found, logprobs in zip(checked(context, TEXTS), expected, strict=True):
         ours = np.append(found.logprobs, found.ending)
         assert found.per_token == pytest.approx(logprobs.mean(), abs=0.1)
         assert ours.sum() == pytest.approx(logprobs.sum(), abs=1)
 
 
-def test_the_decoder_reads_token_by_token(writer, image_tokens, expected):
-    context = writer.prompted(image_tokens, VECTOR, TAGS)
+def test_the_decoder_reads_token_by_token(writer, context, expected):
     texts = [tuple(writer.model.tokens(f" {text}")) for text in TEXTS]
     for size in range(1, max(map(len, texts)) + 1):
-        context.read(text[:size] for text in texts)
+        read_together({context: [text[:size] for text in texts]})
     for text, logprobs in zip(texts, expected, strict=True):
         ours = [context.logprob(text[:at], t) for at, t in enumerate(text)]
         assert np.abs(ours - logprobs).mean() < 0.2

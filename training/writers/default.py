@@ -144,7 +144,7 @@ def main():
 
     if not tagger_file.exists():
         stages.fitted_tagger(learnt, corpus.terms(learnt, data), work, device).save(tagger_file)
-    found = tagger.Tagger.load(tagger_file)
+    found = tagger.load_tagger(tagger_file)
     if not adapter_file.exists():
         train_writer(learnt, given.references, for_writer, found, work, device).save(adapter_file)
     models = large_models("cpu", LargeWriter("cpu", adapter_file))._replace(tagger=found)

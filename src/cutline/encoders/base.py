@@ -6,6 +6,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from PIL import Image
 
+PERFECT_COSINE = 0.25  # text and image vectors lie apart: no caption's cosine gets this high
+
 
 class Encoder(Protocol):
     """Must be safe to call from several threads."""

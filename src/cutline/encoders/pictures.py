@@ -57,12 +57,12 @@ def encode_pictures(
             loaded[at] = load_image(image, encoder.side_px)
         except ImageError as error:
             results[at] = error.with_traceback(None)
-    digests = {at: _digest(image) for at, image in loaded.items() if cache and _is_path(images[at])}
-    vectors = {
-        at: vector
-        for at, digest in digests.items()
-        if cache and (vector := cache.get(digest)) is not None
-    }
+    digests, vectors = {}, {}
+    for at, image in loaded.items():
+        if cache and isinstance(images[at], str | os.PathLike):
+            digests[at] = _digest(image)
+            if (vector := cache.get(digests[at])) is not None:
+                vectors[at] = vector
     if new := [at for at in loaded if at not in vectors]:
         for at, vector in zip(new, unit(encoder.encode([loaded[at] for at in new])), strict=True):
             vectors[at] = vector
@@ -88,10 +88,6 @@ def encode_ahead(
     workers = encoder.workers
     for batch in ordered_map(work, waiting, workers, 2 * workers + _AHEAD // encoder.batch_size):
         yield from batch
-
-
-def _is_path(image: ImageInput) -> bool:
-    return isinstance(image, str | os.PathLike)
 
 
 def _digest(image: Image.Image) -> bytes:

@@ -58,11 +58,11 @@ def same_picture(small: Image.Image, jpeg: bytes) -> bool:
     size = _COMPARED_PX, _COMPARED_PX
     coarse = [i.resize(size, Image.Resampling.BILINEAR).filter(ImageFilter.SMOOTH) for i in pair]
     gap = np.asarray(coarse[0], np.float32) - np.asarray(coarse[1])  # [80, 80, 3]
-    light = _block_means(np.abs(gap[..., 0]), 2)
+    light = block_means(np.abs(gap[..., 0]), 2)
     return bool(
         light.max() <= _BLOCK_LEVELS_APART
         and light.mean() <= _MEAN_LEVELS_APART
-        and all(np.abs(_block_means(gap[..., c], 4)).max() <= _COLOUR_LEVELS_APART for c in (1, 2))
+        and all(np.abs(block_means(gap[..., c], 4)).max() <= _COLOUR_LEVELS_APART for c in (1, 2))
         and _unevenness(*(np.asarray(image, np.float32)[..., 0] for image in pair)) <= _UNEVENNESS
     )
 
@@ -72,12 +72,12 @@ def _unevenness(first: np.ndarray, second: np.ndarray) -> float:
 
     Resampling disturbs all edges alike; a name filled in on a form disturbs only its own.
     """
-    gaps = _block_means(np.abs(first - second), 4)
-    edges = _block_means(np.hypot(*np.gradient(np.pad(second, 1, "edge")))[1:-1, 1:-1], 4)
+    gaps = block_means(np.abs(first - second), 4)
+    edges = block_means(np.hypot(*np.gradient(np.pad(second, 1, "edge")))[1:-1, 1:-1], 4)
     return float(gaps.max() / (np.average(gaps, weights=edges + 1e-3) + 0.25))
 
 
-def _block_means(levels: np.ndarray, side_px: int) -> np.ndarray:
+def block_means(levels: np.ndarray, side_px: int) -> np.ndarray:
     return np.asarray(Image.fromarray(levels).reduce(side_px))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline.encoders import unit
+from cutline.encoders.base import PERFECT_COSINE
 from cutline.language.word_vectors import WordVectors
 from cutline.methods.query import Query
 from cutline.methods.ranking import Candidate
@@ -14,7 +15,6 @@ from cutline.store import Hit
 from cutline.text.stopwords import content_of
 
 _LONGEST_DISTANCE = 2.0  # Z of eq. 4: no two unit vectors lie farther apart
-_PERFECT_LIKENESS = 0.25  # text and image vectors lie apart: no caption's cosine gets this high
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def distances(query: Query, hits: Sequence[Hit]) -> np.ndarray:
     found = np.array([hit.cosine for hit in hits])
     if query.similar_images:
         return np.sqrt(np.maximum(2 - 2 * found, 0))
-    return np.maximum(_PERFECT_LIKENESS - found, 0)
+    return np.maximum(PERFECT_COSINE - found, 0)
 
 
 def captions_of(hits: Sequence[Hit], origin: str = "neighbour") -> list[Candidate]:

@@ -48,7 +48,7 @@ class Batch:
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     def queries(self) -> list["Query"]:
-        return [Query(self, index) for index in range(len(self.pictures))]
+        return [Query(self, at, p, self.settings, self.view) for at, p in enumerate(self.pictures)]
 
     def part(self, kind: type[P]) -> P:
         if (part := self.view.part(kind)) is None:
@@ -78,19 +78,10 @@ class Query:
 
     batch: Batch
     index: int
+    picture: Picture
+    settings: Settings
+    view: View
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
-
-    @property
-    def picture(self) -> Picture:
-        return self.batch.pictures[self.index]
-
-    @property
-    def settings(self) -> Settings:
-        return self.batch.settings
-
-    @property
-    def view(self) -> View:
-        return self.batch.view
 
     @cached_property
     def language(self) -> Language:

@@ -18,7 +18,7 @@ from cutline.text.sentences import sentences
 from cutline.text.stopwords import DETERMINERS, STOP_WORDS, word_set
 from cutline.text.style import Style
 from cutline.text.tagger import tag
-from cutline.text.words import carried_over, tokens
+from cutline.text.words import carried_over, spans, tokens
 
 # What a generator should not take for part of the subject: a prompt, and what may fill it.
 _ASPECTS = {
@@ -132,14 +132,10 @@ def naming(text: str, subject: str) -> str:
 def _main_phrase(sentence: str) -> tuple[int, int] | None:
     said = tokens(sentence)
     lower = [word.lower() for word in said]
-    tags, spans, position = tag([lower])[0], [], 0
-    for word in said:
-        position = sentence.index(word, position) + len(word)
-        spans.append((position - len(word), position))
-    start = 0
+    tags, places, start = tag([lower])[0], spans(sentence, said), 0
     while (end := _phrase_end(lower, tags, start)) > start:
         if lower[end - 1] not in _VIEWS or not _SHOWS.intersection(lower[end : end + 1]):
-            return spans[start][0], spans[end - 1][1]
+            return places[start][0], places[end - 1][1]
         start = end + 1
     return None
 

@@ -4,7 +4,6 @@ SigLIP 2 reads many languages. It is asked two things of a word: whether it read
 whether the pictures that were captioned with it show it.
 """
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -44,15 +43,6 @@ class NameProbe:
     weight: np.ndarray  # [768]
     bias: float
 
-    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
-        """Unit vectors [words, 768] -> [words]"""
-        return expit(vectors @ self.weight + self.bias)
-
-
-@functools.cache
-def load_name_probe() -> NameProbe:
-    return unpack(NameProbe, WEIGHTS.read_bytes())
-
 
 class WordScore(NamedTuple):
     name: float  # the probability that it is one
@@ -82,8 +72,9 @@ def score_words(
         return {}
     embedded = unit(np.vstack([encoder.encode_text(some) for some in batches(words, 16)]))
     own = np.array([vectors[rows[word]].mean(0) for word in words])  # [words, 768]
+    probe = unpack(NameProbe, WEIGHTS.read_bytes())
     columns = (
-        load_name_probe().probabilities(embedded).tolist(),
+        expit(embedded @ probe.weight + probe.bias).tolist(),
         ((own - background) * embedded).sum(1).tolist(),
         ((own - vectors.mean(0)) * embedded).sum(1).tolist(),
         [len(rows[word]) for word in words],

@@ -39,6 +39,12 @@ _CHUNK_BYTES = 1 << 20
 class GraphOps:
     """`Ops` that add nodes to a graph."""
 
+    silu = staticmethod(op.swish)
+    sigmoid = staticmethod(op.sigmoid)
+    tanh = staticmethod(op.tanh)
+    exp = staticmethod(op.exp)
+    log = staticmethod(op.log)
+
     def __init__(self, precision: Precision) -> None:
         self._precision = precision
 
@@ -149,21 +155,6 @@ class GraphOps:
 
     def gelu(self, x: Tensor) -> Tensor:
         return op.gelu(x, "tanh")
-
-    def silu(self, x: Tensor) -> Tensor:
-        return op.swish(x)
-
-    def sigmoid(self, x: Tensor) -> Tensor:
-        return op.sigmoid(x)
-
-    def tanh(self, x: Tensor) -> Tensor:
-        return op.tanh(x)
-
-    def exp(self, x: Tensor) -> Tensor:
-        return op.exp(x)
-
-    def log(self, x: Tensor) -> Tensor:
-        return op.log(x)
 
     def softmax(self, x: Tensor) -> Tensor:
         return op.softmax(x, -1)

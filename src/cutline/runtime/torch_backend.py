@@ -15,6 +15,12 @@ _CHUNK_ROWS = 65_536  # turned into floats at a time
 class EagerOps:
     """`Ops` that compute at once. Weights move to the device on first use."""
 
+    silu = staticmethod(functional.silu)
+    sigmoid = staticmethod(torch.sigmoid)
+    tanh = staticmethod(torch.tanh)
+    exp = staticmethod(torch.exp)
+    log = staticmethod(torch.log)
+
     def __init__(self, device: str, halved: bool) -> None:
         self._device = torch.device(device)
         self._dtype = torch.bfloat16 if halved else torch.float32
@@ -62,21 +68,6 @@ class EagerOps:
 
     def gelu(self, x: Tensor) -> Tensor:
         return functional.gelu(x, approximate="tanh")
-
-    def silu(self, x: Tensor) -> Tensor:
-        return functional.silu(x)
-
-    def sigmoid(self, x: Tensor) -> Tensor:
-        return x.sigmoid()
-
-    def tanh(self, x: Tensor) -> Tensor:
-        return x.tanh()
-
-    def exp(self, x: Tensor) -> Tensor:
-        return x.exp()
-
-    def log(self, x: Tensor) -> Tensor:
-        return x.log()
 
     def softmax(self, x: Tensor) -> Tensor:
         return x.softmax(-1, torch.float32)

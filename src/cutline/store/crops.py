@@ -3,6 +3,8 @@
 import numpy as np
 from PIL import Image
 
+from cutline.encoders.pixels import block_means
+
 _LEAST_SIDE = 0.45  # of the side that the largest crop of this shape would have
 _MOST_AREA = 0.97  # with more it is no crop, and `same_picture` has had the last word
 _SEARCHED_PX, _COMPARED_PX = 32, 48
@@ -88,4 +90,4 @@ def _smoothed(levels: np.ndarray) -> np.ndarray:
 
 
 def _worst(gap: np.ndarray) -> float:
-    return float(np.abs(np.asarray(Image.fromarray(gap.astype(np.float32)).reduce(3))).max())
+    return float(np.abs(block_means(gap.astype(np.float32), 3)).max())

@@ -4,12 +4,13 @@ import functools
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
 from scipy.special import expit
+
+from cutline.store.search import quantise
 
 WEIGHTS = Path(__file__).with_name("tagger.safetensors")
 
@@ -36,18 +37,13 @@ class Tagger:
 
     def save(self, path: Path) -> None:
         """With int8 weights, a scale to a row."""
-        scale = np.abs(self.weight).max(1, keepdims=True) / 127
-        levels = np.rint(self.weight / scale).astype(np.int8)
+        levels, scale = quantise(self.weight)
         arrays = {"levels": levels, "scale": scale, "bias": self.bias, "mean": self.mean}
         save_file(arrays, path, {"terms": json.dumps(self.terms)})
 
-    @classmethod
-    def load(cls, path: Path = WEIGHTS) -> Self:
-        with safe_open(path, "np") as file:
-            levels, scale, bias, mean = map(file.get_tensor, ("levels", "scale", "bias", "mean"))
-            return cls(tuple(json.loads(file.metadata()["terms"])), levels * scale, bias, mean)
-
 
 @functools.cache
-def load_tagger() -> Tagger:
-    return Tagger.load()
+def load_tagger(path: Path = WEIGHTS) -> Tagger:
+    with safe_open(path, "np") as file:
+        levels, scale, bias, mean = map(file.get_tensor, ("levels", "scale", "bias", "mean"))
+        return Tagger(tuple(json.loads(file.metadata()["terms"])), levels * scale, bias, mean)

@@ -12,6 +12,7 @@ from cutline.tagging.tagger import Tagger
 _OWN_ROW_USES = 2  # a term that is used this often also gets weights of its own
 _START_GAIN, _START_BIAS = 100.0, -13.0
 _BATCH = 256
+_RATES, _DECAY = [5e-4, 3e-2, 3e-2], 0.1  # a rate each for the shared map, own rows and the rest
 
 
 def train_tagger(
@@ -21,8 +22,6 @@ def train_tagger(
     targets: sparse.csr_array,
     device: str = "cpu",
     epochs: int = 5,
-    rates: tuple[float, float, float] = (5e-4, 3e-2, 3e-2),
-    decay: float = 0.1,
 ) -> Tagger:
     """`targets` is [pictures, terms], from 0 to 1. All vectors have length 1.
 
@@ -51,13 +50,13 @@ def train_tagger(
     def text_map() -> torch.Tensor:
         return _START_GAIN * (torch.eye(width, device=device) * gain.exp() + shared)
 
-    groups = [([shared], decay), ([rows], decay), ([biases, prior_weights, gain], 0)]
+    groups = [([shared], _DECAY), ([rows], _DECAY), ([biases, prior_weights, gain], 0)]
     optimiser = torch.optim.AdamW(
         [{"params": params, "weight_decay": strength} for params, strength in groups], eps=1e-4
     )
     steps = epochs * -(-len(images) // _BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, list(rates), steps, pct_start=0.1, cycle_momentum=False
+        optimiser, _RATES, steps, pct_start=0.1, cycle_momentum=False
     )
     used_texts, used_priors, wanted = texts[used], priors[used], moved(targets[:, used].toarray())
     for _ in range(epochs):

@@ -9,13 +9,13 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import permutations, takewhile
+from itertools import pairwise, permutations, takewhile
 from operator import eq
 from statistics import fmean
 
 from cutline.templates.alignment import Span, align
 from cutline.text.style import is_tag_list
-from cutline.text.words import segments
+from cutline.text.words import segments, spans
 
 FEWEST_CAPTIONS = 8
 _LEAST_SHARE = 0.2  # of the library's captions, that a template must fit
@@ -140,11 +140,8 @@ def _spaced(captions: Sequence[str]) -> dict[int, Span]:
     has_capitals = 2 * sum(c[1:] != c[1:].lower() for c in captions) > len(captions)
     spaced = {}
     for at, words in split.items():
-        text, position, pieces = f" {captions[at]}", 0, []
-        for word in words:
-            end = text.index(word, position) + len(word)
-            pieces.append(text[position:end])
-            position = end
+        text = f" {captions[at]}"
+        pieces = [text[a:b] for (_, a), (_, b) in pairwise([(0, 0), *spans(text, words)])]
         if words[0][1:] == words[0][1:].lower() and (words[0].lower() in inner or not has_capitals):
             pieces[0] = pieces[0].lower()
         spaced[at] = tuple(pieces)

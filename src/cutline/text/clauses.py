@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cutline.text.sentences import sentences
 from cutline.text.stopwords import AUXILIARIES, DETERMINERS, PREPOSITIONS, word_set
 from cutline.text.tagger import tag
-from cutline.text.words import tokens
+from cutline.text.words import spans, tokens
 
 _SHOWS = r"(?:show|reveal|depict|display)(?:s|ed|ing)?|(?:demonstrat|illustrat)(?:es?|ed|ing)"
 _OPENING = re.compile(rf"(?i)([^;:]{{2,120}}?),? ({_SHOWS}) (?!(?:in|by|on|as|to|up|with)\b)(.+)")
@@ -110,15 +110,13 @@ def _beginnings(text: str, joints: frozenset[str]) -> Iterator[str]:
     tagged = _tagged(text)
     if len(written := tokens(text)) != len(tagged):
         return
-    verb, position, depth = min(_finite_verbs(tagged), default=-1), 0, 0
-    for at, (token, (word, _)) in enumerate(zip(written, tagged, strict=True)):
-        position = text.index(token, position)
+    verb, depth = min(_finite_verbs(tagged), default=-1), 0
+    for at, ((start, _), (word, _)) in enumerate(zip(spans(text, written), tagged, strict=True)):
         if word in _NEED_MORE:
             return
         depth += (word in "([") - (word in ")]")
         if word in joints and at > verb + 1 and not depth and _ends_phrase(tagged, at):
-            yield text[:position].rstrip(" ,")
-        position += len(token)
+            yield text[:start].rstrip(" ,")
 
 
 def _ends_phrase(tagged: list[tuple[str, str]], joint: int) -> bool:

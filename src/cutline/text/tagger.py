@@ -50,12 +50,8 @@ def _tag_block(sentences: Sequence[Sequence[str]]) -> list[list[str]]:
     for kernel, bias in zip(weights["kernels"], weights["biases"], strict=True):
         window = np.concatenate([x[:-2], x[1:-1], x[2:]], axis=1)  # (tokens - 2, 3 * width)
         x[1:-1] += np.maximum(window @ kernel + bias, 0) * inside[1:-1]
-    names = [TAGS[best] for best in (x @ weights["output"]).argmax(axis=1).tolist()]
-    tagged, start = [], 1
-    for sentence in sentences:
-        tagged.append(names[start : start + len(sentence)])
-        start += len(sentence) + 1
-    return tagged
+    found = iter((x @ weights["output"]).argmax(axis=1)[index >= 0].tolist())
+    return [[TAGS[next(found)] for _ in sentence] for sentence in sentences]
 
 
 @cache

@@ -35,6 +35,11 @@ def join(parts: Iterable[str]) -> str:
     return _NEEDLESS_SPACE.sub("", " ".join(parts))
 
 
+def spans(text: str, parts: Iterable[str], end: int = 0) -> list[tuple[int, int]]:
+    """Where each of a text's tokens or sentences starts and ends, looking from `end` on."""
+    return [(start := text.index(part, end), end := start + len(part)) for part in parts]
+
+
 def carried_over(values: Sequence[float], old: str, new: str) -> tuple[float, ...]:
     """Values for the spaced words of `old`, at those words' places in `new`. A new word gets 0."""
     if len(values) != len(old.split()):
@@ -44,11 +49,6 @@ def carried_over(values: Sequence[float], old: str, new: str) -> tuple[float, ..
     for was, now, size in SequenceMatcher(None, before, after, False).get_matching_blocks():
         carried[now : now + size] = values[was : was + size]
     return tuple(carried)
-
-
-def is_unspaced(text: str) -> bool:
-    """Whether it starts in a script that puts no spaces between words."""
-    return bool(_UNSPACED_RUN.match(text))
 
 
 def is_chinese(text: str) -> bool:
@@ -63,8 +63,8 @@ def segments(text: str) -> list[str]:
     from rjieba import cut
 
     split = _SCRIPT_RUN.findall if _KANA.search(text) else cut
-    parts = _UNSPACED_RUN.split(text)
-    return [word for part in parts for word in (split if is_unspaced(part) else tokens)(part)]
+    parts = enumerate(_UNSPACED_RUN.split(text))  # every second one is unspaced
+    return [word for at, part in parts for word in (split if at % 2 else tokens)(part)]
 
 
 @lru_cache(maxsize=8192)

@@ -115,21 +115,10 @@ class LanguageModel(NamedTuple):
 class TokenTable(Protocol):
     """How a writer spells, reads and predicts tokens. It may depend on the picture."""
 
-    @property
-    def vocabulary(self) -> np.ndarray:
-        """The tokens that may be written, rising."""
-
-    @property
-    def stop(self) -> int:
-        """The token that ends a draft."""
-
-    @property
-    def barred(self) -> Tokens:
-        """Those of the vocabulary that are no text."""
-
-    @property
-    def most_tokens(self) -> int:
-        """In a draft."""
+    vocabulary: np.ndarray  # the tokens that may be written, rising
+    stop: int  # the token that ends a draft
+    barred: Tokens  # those of the vocabulary that are no text
+    most_tokens: int  # in a draft
 
     def tokens(self, text: str) -> Tokens: ...
 
@@ -187,10 +176,6 @@ class Context:
         known = at < len(vocabulary) and vocabulary[at] == token
         return float(logprobs[at] if known else logprobs.min())
 
-    def read(self, texts: Iterable[Tokens]) -> None:
-        """Make the state of each text and of all its beginnings known, in one pass."""
-        read_together({self: texts})
-
     def pass_for(self, texts: Iterable[Tokens]) -> _Pass:
         new: dict[Tokens, tuple[int, ...]] = {}
         for text in texts:
@@ -243,7 +228,10 @@ def prompted(
 
 
 def read_together(wanted: Mapping[Context, Iterable[Tokens]]) -> None:
-    """`read` for several pictures, which share the reading of the weights: most of a short pass."""
+    """Make the state of each text and of all its beginnings known, in one pass for each picture.
+
+    Pictures share the reading of the weights, which is most of a short pass.
+    """
     passes = (context.pass_for(texts) for context, texts in wanted.items())
     for alike in _joined(asked for asked in passes if asked.kept):
         past, places = side_by_side([asked.context.cache for asked in alike])
@@ -289,7 +277,7 @@ def checked(context: Context, texts: Sequence[str], after: str = "") -> list[Che
     table = context.table
     start, words = table.tokens(after), [table.by_word(text) for text in texts]
     whole = [start + tuple(chain(*each))[: 2 * table.most_tokens] for each in words]
-    context.read(whole)
+    read_together({context: whole})
 
     def along(text: str, by_word: list[Tokens], tokens: Tokens) -> Checked:
         places = range(len(start), len(tokens))

@@ -15,7 +15,7 @@ from cutline.encoders.hub import SMOLVLM, revision_of
 from cutline.encoders.siglip_weights import rotation
 from cutline.errors import ImageError
 from cutline.formats import load_image
-from cutline.runtime import Device, Input, Network, Ops, Precision, Tensor, compile_network
+from cutline.runtime import Device, Input, Network, Ops, Tensor, compile_network
 from cutline.writer import context, smolvlm
 from cutline.writer.adapter import END, WEIGHTS, Adapter, prompt
 from cutline.writer.context import Context, LanguageModel, Tokens
@@ -55,9 +55,7 @@ class Subwords:
 class LargeWriter:
     """Safe to use from several threads."""
 
-    def __init__(
-        self, device: Device = "cpu", weights: Path = WEIGHTS, precision: Precision | None = None
-    ) -> None:
+    def __init__(self, device: Device = "cpu", weights: Path = WEIGHTS) -> None:
         self.model, self.adapter = SmolVlm(), Adapter.load(weights)
         name = f"smolvlm-{revision_of(SMOLVLM)}-{_GRAPH_VERSION}"
         adapted = hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
@@ -65,12 +63,11 @@ class LargeWriter:
             lambda: _network(self.model, self.adapter, device != "cpu"),
             context.inputs(SHAPE),
             device,
-            precision,
-            f"{name}-decoder-{adapted}",
+            cache_name=f"{name}-decoder-{adapted}",
         )
         pixels = Input((1, smolvlm.SIDE_PX, smolvlm.SIDE_PX, 3), "uint8")
         self._tower = compile_network(
-            self.model.tower, [pixels], device, precision, f"{name}-tower", rough=True
+            self.model.tower, [pixels], device, cache_name=f"{name}-tower", rough=True
         )
         self._decoder = LanguageModel(decoder, SHAPE, _ROOM)
         self._table = Subwords(self.model, self.adapter.vocabulary)
@@ -82,26 +79,14 @@ class LargeWriter:
         self, pictures: Sequence[Picture], tags: Sequence[Mapping[str, float]]
     ) -> list[Context]:
         """`tags` has each picture's terms and their probabilities, likeliest first."""
-        prompts = [
-            self._embedded(self.image_tokens(_image(picture)), picture.vector, found)
-            for picture, found in zip(pictures, tags, strict=True)
-        ]
+        table, prompts = self._table.embeddings, []
+        for picture, found in zip(pictures, tags, strict=True):
+            asked, seen = prompt(self.model, found), self.image_tokens(_image(picture))
+            prompts.append(self.adapter.embedded(asked, table, seen, picture.vector))
         return context.prompted(self._decoder, [self._table] * len(prompts), prompts)
 
     def image_tokens(self, image: Image.Image) -> np.ndarray:
         return self._tower(smolvlm.square_pixels([image]))[0][0]
-
-    def prompted(
-        self, image_tokens: np.ndarray, vector: np.ndarray, tags: Mapping[str, float]
-    ) -> Context:
-        embedded = self._embedded(image_tokens, vector, tags)
-        return context.prompted(self._decoder, [self._table], [embedded])[0]
-
-    def _embedded(
-        self, image_tokens: np.ndarray, vector: np.ndarray, tags: Mapping[str, float]
-    ) -> np.ndarray:
-        asked = prompt(self.model, tags)
-        return self.adapter.embedded(asked, self._table.embeddings, image_tokens, vector)
 
 
 def _image(picture: Picture) -> Image.Image:

@@ -92,7 +92,8 @@ def load_small_model(path: Path = WEIGHTS) -> SmallModel:
 class Words(Spelling):
     """The `TokenTable` of one picture."""
 
-    stop, barred = END, (UNKNOWN,)
+    stop = END
+    barred: Tokens = (UNKNOWN,)
 
     def __init__(self, model: SmallModel, seen: np.ndarray, tags: Mapping[str, float]) -> None:
         found, arrays = tag_words(tags), model.arrays

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -16,6 +15,9 @@ from cutline.writer.context import CHECKS, Tokens
 
 _UTILITY = {"good": 1.0, "thin": 0.5, "slip": 0.0, "wrong": -0.5}
 _ROWS = 4  # an example is padded to a multiple of so many tokens
+_DRAFT_WEIGHT = 0.3  # of a good draft, beside a reference
+_UNLIKELIHOOD_WEIGHT = _PREFERENCE_WEIGHT = 1.5
+_PREFERENCE_BETA = 0.3
 
 
 class Text(NamedTuple):
@@ -49,15 +51,6 @@ class HasTexts(Protocol):
 Example = TypeVar("Example", bound=HasTexts)
 
 
-@dataclass(frozen=True)
-class Objective:
-    draft_weight: float = 0.3  # of a good draft, beside a reference
-    unlikelihood_weight: float = 1.5
-    preference_weight: float = 1.5
-    preference_beta: float = 0.3
-    check_weight: float = 1.0
-
-
 class Layout(NamedTuple):
     """An example is one row: its prompt, then its texts as a tree, as in `Context`."""
 
@@ -77,8 +70,6 @@ class Scored(NamedTuple):
 
 
 class WriterNetwork(Network[Sequence[Example]], Generic[Example]):
-    objective = Objective()
-
     def read(self, batch: Sequence[Example]) -> tuple[Layout, torch.Tensor, torch.Tensor]:
         """The batch's layout, and each node's log-probability and checks."""
         raise NotImplementedError
@@ -90,15 +81,14 @@ class WriterNetwork(Network[Sequence[Example]], Generic[Example]):
 
     def loss(self, batch: Sequence[Example]) -> tuple[torch.Tensor, int]:
         """References and good drafts are imitated. Grades add three more terms."""
-        texts, scored, given = _texts(batch), self.scored(batch), self.objective
-        imitation = [{None: t.weight, "good": given.draft_weight}.get(t.grade, 0) for t in texts]
+        texts, scored = _texts(batch), self.scored(batch)
+        imitation = [{None: t.weight, "good": _DRAFT_WEIGHT}.get(t.grade, 0) for t in texts]
         imitated = scored.counted * scored.logprobs.new_tensor(imitation)[:, None]
         loss = -(scored.logprobs * imitated).sum()
         if any(text.grade for text in texts):
-            preference = _preference_loss(batch, scored, given.preference_beta)
-            loss = loss + given.unlikelihood_weight * _unlikelihood_loss(texts, scored)
-            loss = loss + given.preference_weight * preference
-            loss = loss + given.check_weight * _check_loss(texts, scored)
+            loss = loss + _UNLIKELIHOOD_WEIGHT * _unlikelihood_loss(texts, scored)
+            loss = loss + _PREFERENCE_WEIGHT * _preference_loss(batch, scored)
+            loss = loss + _check_loss(texts, scored)
         return loss / len(batch), len(batch)
 
 
@@ -159,7 +149,7 @@ def _unlikelihood_loss(texts: Sequence[Text], scored: Scored) -> torch.Tensor:
     return -(1.02 - chances).log().sum()
 
 
-def _preference_loss(batch: Sequence[HasTexts], scored: Scored, beta: float) -> torch.Tensor:
+def _preference_loss(batch: Sequence[HasTexts], scored: Scored) -> torch.Tensor:
     """CPO (Xu et al. 2024) on each pair of a picture's drafts, weighted by their gap.
 
     It has no reference model, so likelihood itself, which the search follows, comes to rank them.
@@ -169,7 +159,7 @@ def _preference_loss(batch: Sequence[HasTexts], scored: Scored, beta: float) -> 
     contests = np.array([(at, t.start) for at, e in enumerate(batch) for t in e.texts])
     rivals = (contests[:, None] == contests).all(-1)
     leads = totals.new_tensor(np.nan_to_num(utilities[:, None] - utilities).clip(0) * rivals)
-    rewards = beta * totals
+    rewards = _PREFERENCE_BETA * totals
     losses = -functional.logsigmoid(rewards[:, None] - rewards)
     return (leads * losses).sum()
 

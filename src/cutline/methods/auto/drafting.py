@@ -76,6 +76,7 @@ class Drafting:
         asked = models.limits, settings.require, settings.ban, settings.max_words
         self.memo = picture.memo.setdefault(asked, {})
         self.tags = models.tagger.probabilities(picture.vector)
+        self._witnesses = Witnesses(picture, models.text_tower, models.tagger, self.tags, retrieved)
         self.context: Context | None = None  # the writer's, once it has looked at the picture
 
     def propose(self, after: str = "") -> list[str]:
@@ -98,15 +99,13 @@ class Drafting:
             limits.length_nats,
         )
 
-    def shortlist(
-        self, drafts: Sequence[str], keeps: Callable[[str], bool], after: str = ""
-    ) -> list[str]:
+    def shortlist(self, drafts: Sequence[str], keeps: Callable[[str], bool]) -> list[str]:
         """The best drafts by the writer's own checks, and plainer forms of the very best.
 
         Scoring them all in full would take too long.
         """
-        if drafts and (key := ("shortlist", after, *drafts)) not in self.memo:
-            found = self._checked(drafts, after)
+        if drafts and (key := ("shortlist", *drafts)) not in self.memo:
+            found = self._checked(drafts, "")
             ordered = sorted(drafts, key=lambda text: -_promise(found[text]))
             *first, spare = [*ordered, ordered[0]][: self.models.limits.finalists]
             plainer = filter(keeps, _plainer(first[0], found[first[0]]))
@@ -116,27 +115,18 @@ class Drafting:
 
     def score(self, texts: Sequence[str], after: str = "") -> list[Scored]:
         if texts and (key := ("scores", after, *texts)) not in self.memo:
-            found = self._checked(texts, after)
+            found, criteria = self._checked(texts, after), self.models.ranker.criteria
+            measured = self._witnesses.features(found, self.propose(after), after)
             scored = {
-                text: Scored(
-                    text,
-                    self.models.ranker.criteria(features),
-                    features["surprise_per_token"],
-                    tuple(expit(found[text].false).tolist()),
-                )
-                for text, features in zip(found, self._features(found, after), strict=True)
+                text: Scored(text, criteria(f), -c.per_token, tuple(expit(c.false).tolist()))
+                for (text, c), f in zip(found.items(), measured, strict=True)
             }
             self.memo[key] = [scored[text] for text in texts]
         return self.memo[key] if texts else []
 
     def features(self, texts: Sequence[str], after: str = "") -> list[Features]:
         """Of texts that all differ."""
-        return self._features(self._checked(texts, after), after)
-
-    def _features(self, found: dict[str, Checked], after: str) -> list[Features]:
-        _, tagger, text_tower, *_ = self.models
-        witnesses = Witnesses(self.picture, text_tower, tagger, self.tags, self.retrieved)
-        return witnesses.features(found, self.propose(after), after)
+        return self._witnesses.features(self._checked(texts, after), self.propose(after), after)
 
     def _checked(self, texts: Sequence[str], after: str) -> dict[str, Checked]:
         _look_together([self])

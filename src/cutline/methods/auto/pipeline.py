@@ -157,9 +157,9 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     drafts = drafting.propose()
     keeps = partial(is_clean, settings=settings, dress=dress)
     written = drafting.score(drafting.shortlist(clean(drafts, keeps), keeps))
-    candidates = [_candidate(Candidate(dress(s.text), "writer"), s) for s in written]
+    candidates = [Candidate(dress(s.text), "writer", measures=s.criteria) for s in written]
     borrowed = [
-        _candidate(replace(c, origin="library", text=dress(s.text)), s)
+        replace(c, origin="library", text=dress(s.text), measures=s.criteria)
         for c, s in zip(way.proposals, lent, strict=False)
     ]
 
@@ -253,10 +253,6 @@ def _in_own_words(way: Route) -> Caption:
 def _plain(text: str, style: Style | None) -> str:
     """The text as the writer would spell it."""
     return Style().apply(style.without_affixes(text)) or text if style else text
-
-
-def _candidate(proposed: Candidate, scored: Scored) -> Candidate:
-    return replace(proposed, measures=scored.criteria)
 
 
 register(

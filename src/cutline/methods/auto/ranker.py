@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 from scipy.special import expit
 
+from cutline.encoders.base import PERFECT_COSINE
+
 LARGE, SMALL = (Path(__file__).with_name(f"{size}_ranker.json") for size in ("large", "small"))
 CRITERIA = "truth", "usable", "likeness", "likelihood", "grounded", "drafts", "searched", "brevity"
 WITHOUT_TEXT_TOWER = tuple(name for name in CRITERIA if name != "likeness")
-_PERFECT_COSINE = 0.25  # text and image vectors lie apart: no caption's cosine gets this high
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Ranker:
         scores = {
             "truth": truth,
             "usable": truth * self.particular(features),
-            "likeness": features.get("cosine", 0) / _PERFECT_COSINE,
+            "likeness": features.get("cosine", 0) / PERFECT_COSINE,
             "likelihood": np.exp(-features["surprise_per_token"]),
             "grounded": 1 - np.exp(-features["tags_said"]),
             "drafts": features["drafts_mean"],

@@ -107,7 +107,7 @@ def _retrieved(query: Query) -> list[Candidate]:
     """The captions that the others agree with most, and the nearest of each kind."""
     around = pool(query)
     agreed = (around.captions[at] for at in np.argsort(-around.votes.of_pool.sum(0), kind="stable"))
-    finalists = list(islice(_unrepeated(_cleaned(query, agreed)), _finalists(query)))
+    finalists = _distinct(_cleaned(query, agreed), _finalists(query))
     for origin in ("search", "neighbour"):
         leaders = islice((c for c in around.captions if c.origin == origin), _LEADERS)
         finalists += _cleaned(query, leaders)
@@ -157,16 +157,14 @@ def bare_caption(settings: Settings, dress: Callable[[str], str]) -> str:
     return next((t for t in (*map(dress, plain), *plain) if settings.allows(t)), plain[-1])
 
 
-def _unrepeated(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
-    seen = set()
+def _distinct(candidates: Iterable[Candidate], most: int | None = None) -> list[Candidate]:
+    """The first of each wording. No more are read than it takes to find `most`."""
+    found: dict[tuple[str, ...], Candidate] = {}
     for candidate in candidates:
-        if words_of(candidate.text) not in seen:
-            seen.add(words_of(candidate.text))
-            yield candidate
-
-
-def _distinct(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return list(_unrepeated(candidates))
+        found.setdefault(words_of(candidate.text), candidate)
+        if len(found) == most:
+            break
+    return list(found.values())
 
 
 register(

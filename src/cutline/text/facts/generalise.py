@@ -12,7 +12,7 @@ from cutline.text.facts.removal import without_facts
 from cutline.text.facts.word import LABEL_ENDS, Kind, Word, spell
 from cutline.text.sentences import sentences
 from cutline.text.stopwords import STOP_WORDS
-from cutline.text.words import segments, words
+from cutline.text.words import segments, spans, words
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ def _generalise(original: str, names: Names) -> Generalised:
     english = names.reads_as_english(text)
     clinical = names.clinical or lex.is_clinical(words(text))
     text = with_sides_spelt(text) if clinical else text
-    spans = [
+    found = [
         (start, end, kind)
         for start, end, kind in stated_facts(text, clinical)
         if not names.kept.issuperset(stems(text[start:end]))
@@ -64,7 +64,7 @@ def _generalise(original: str, names: Names) -> Generalised:
     facts: list[str] = []
     unsure: list[str] = []
     kept: list[str] = []
-    for sentence in _split(text, sorted(spans, key=lambda span: span[0])):
+    for sentence in _split(text, sorted(found, key=lambda span: span[0])):
         finder = Finder(sentence, names, english, clinical)
         source, space = spell(sentence), " " * sentence[0].spaced
         rest = finder.fused()
@@ -85,16 +85,14 @@ def stems(text: str) -> list[str]:
     return [word.stem for word in found if not word.is_mark]
 
 
-def _split(text: str, spans: list[tuple[int, int, Kind]]) -> list[list[Word]]:
-    """Sentences of words, each span as one word."""
+def _split(text: str, facts: list[tuple[int, int, Kind]]) -> list[list[Word]]:
+    """Sentences of words, each of the facts as one word."""
     placed: list[tuple[int, Word]] = []
     masked, position = [], 0  # a full stop inside a fact ends no sentence
-    for start, end, kind in [*spans, (len(text), len(text), None)]:
+    for start, end, kind in [*facts, (len(text), len(text), None)]:
         masked += [text[position:start], "X" * (end - start)]
-        for token in segments(text[position:start]):
-            position = text.index(token, position)
-            placed.append((position, Word(token, text[position - 1 : position] == " ")))
-            position += len(token)
+        for first, last in spans(text, segments(text[position:start]), position):
+            placed.append((first, Word(text[first:last], text[first - 1 : first] == " ")))
         if kind:
             placed.append(
                 (start, Word(text[start:end].strip(), text[start - 1 : start] == " ", kind))
