@@ -15,6 +15,7 @@ from cutline.formats.pages.html import REMOTE
 from cutline.formats.pages.page import Gap, Page
 from cutline.formats.pages.site import Site, find_pages
 from cutline.formats.records import Report
+from cutline.progress import Progress, quiet
 
 if TYPE_CHECKING:
     from cutline.captioner import Captioner
@@ -60,7 +61,7 @@ def fill_alt_text(
     root: str | os.PathLike[str] | None = None,
     dry_run: bool = False,
     include_flagged: bool = False,
-    progress: Callable[[str, int, int], None] = lambda stage, done, total: None,
+    progress: Progress = quiet,
 ) -> AltTextReport:
     """Caption each picture once, and save each page as soon as its captions are ready.
 

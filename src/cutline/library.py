@@ -17,7 +17,7 @@ from cutline.methods.calibration import Calibration
 from cutline.options import by_name, converted
 from cutline.progress import Progress, quiet
 from cutline.runtime import resolve_device
-from cutline.store import Example, Store, View, matrices
+from cutline.store import Example, Store, View
 from cutline.store.corpus import FitOptions, fit_options
 from cutline.store.database import FILE_NAME, storable
 from cutline.store.forgetting import UnfinishedForget
@@ -126,8 +126,8 @@ class Library:
             if not source.exists():
                 raise CutlineError(f"there is no file or folder {source}")
         for source in map(Path, sources):
-            records = read_examples(source, options, report)
-            self._ingest(records, str(source.resolve()), report, progress, spread)
+            records, name = read_examples(source, options, report), str(source.resolve())
+            Ingest(self.store, self.encoder, report).run(records, name, progress, spread)
         self.keep(*([keep] if isinstance(keep, str) else keep))
         if refit and self.refit_is_due():
             self.refit(progress)
@@ -160,30 +160,12 @@ class Library:
         """Learn examples that a program made, with no refit."""
         self.store.db.check_writable()
         report = Learnt()
-        self._ingest(records, source, report, quiet, None)
+        Ingest(self.store, self.encoder, report).run(records, source, quiet, None)
         return report
 
     def restore(self, example: Example, in_place_of: str) -> None:
         """Put back an example, thumbnail and all, that the one with this key replaced."""
         Ingest(self.store, self.encoder, Learnt()).put_back(example, in_place_of)
-
-    def _ingest(
-        self,
-        records: Iterable[Record],
-        source: str,
-        report: Learnt,
-        progress: Progress,
-        spread: Spread | None,
-    ) -> None:
-        done = 0
-
-        def advance(count: int) -> None:
-            nonlocal done
-            done += count
-            progress(f"Learning {Path(source).name}", done, None)
-
-        Ingest(self.store, self.encoder, report).run(records, source, advance, spread)
-        matrices.tidy(self.store.db)
 
     def forget(self, *keys: StrPath, progress: Progress = quiet) -> Forgotten:
         """Erase examples from results and from the disk.
@@ -268,7 +250,8 @@ class Library:
 
     def refit(self, progress: Progress = quiet) -> None:
         """Fit everything but the trained models to the examples as they are now."""
-        self._check_not_empty()
+        if not self:
+            raise LibraryError(f"the library {self.path} is empty; fill it with cutline learn")
         self._unsaved = fitting.refit(self.store, starter_for(self.store), progress, self.device)
         if self.store.db.writable and self.store.db.get("fit options are new"):
             self.store.db.set("fit options are new", False)
@@ -298,10 +281,6 @@ class Library:
             self.refit(progress)
         assert self._unsaved
         return self._unsaved
-
-    def _check_not_empty(self) -> None:
-        if not self:
-            raise LibraryError(f"the library {self.path} is empty; fill it with cutline learn")
 
     @property
     def trained(self) -> list[str]:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 import typer
 
+from cutline.progress import Progress
+
 _LOG_EVERY_S = 30
 
 
@@ -34,7 +36,7 @@ def counted(number: int, noun: str) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int | None], None]]:
+def progress_bar() -> Iterator[Progress]:
     """A bar on a terminal; elsewhere a line now and then."""
     from rich import progress
     from rich.console import Console

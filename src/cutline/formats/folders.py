@@ -50,11 +50,8 @@ def walk(
 ) -> Iterator[tuple[str, str, list[str]]]:
     """Each folder that is not yet in `walked`: its path, its real path and its files' names."""
 
-    def unreadable(error: OSError) -> None:
-        report.failures.append((str(error.filename), str(error.strerror)))
-
     above = {str(parent) for parent in top.resolve().parents}  # a link to one of these is a loop
-    for folder, subfolders, names in os.walk(top, onerror=unreadable, followlinks=follow_links):
+    for folder, subfolders, names in os.walk(top, True, report.unreadable, follow_links):
         real = os.path.realpath(folder)
         if real in walked or real in above:
             report.passed_over["folder reached twice"] += 1

@@ -61,6 +61,10 @@ class Report:
     passed_over: Counter[str] = field(default_factory=Counter)
     failures: list[tuple[str, str]] = field(default_factory=list)
 
+    def unreadable(self, error: OSError) -> None:
+        """For `os.walk`."""
+        self.failures.append((str(error.filename), str(error.strerror)))
+
     def passed_over_lines(self, hints: Mapping[str, str] | None = None) -> list[str]:
         """`hints` tell, for some reasons, how to take those too."""
         asides = {reason: f" ({hint})" for reason, hint in (hints or {}).items()}

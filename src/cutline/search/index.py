@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
@@ -24,6 +24,7 @@ from cutline.encoders import (
 from cutline.errors import CutlineError, ImageError
 from cutline.formats import ImageInput, Report
 from cutline.formats.files import one_line
+from cutline.progress import Progress, quiet
 from cutline.search.indexing import Indexer, Job
 from cutline.search.matching import text_gains
 from cutline.search.scanning import Folder, scan
@@ -31,7 +32,6 @@ from cutline.store.cache import Database
 from cutline.store.catalogue import UNSURE, Entry
 
 MAX_QUERY_CHARS = 1_000
-Progress = Callable[[str, int, int | None], None]  # a stage, how many are done, and of how many
 
 
 @dataclass(frozen=True)
@@ -105,9 +105,7 @@ class PictureIndex:
         """How many pictures the last refresh found."""
         return sum(len(block.names) for block in (self._blocks or {}).values())
 
-    def search(
-        self, query: ImageInput, limit: int = 20, progress: Progress | None = None
-    ) -> list[Match]:
+    def search(self, query: ImageInput, limit: int = 20, progress: Progress = quiet) -> list[Match]:
         """The best matches, best first.
 
         A `str` is always words. An example picture is a `Path`, bytes, a PIL image or an array.
@@ -131,7 +129,7 @@ class PictureIndex:
             scores += text_gains(query, terms)
         return list(islice((m for m in _ranked(blocks, scores) if m.image.exists()), limit))
 
-    def refresh(self, progress: Progress | None = None) -> None:
+    def refresh(self, progress: Progress = quiet) -> None:
         """Take in what was added, changed, moved or deleted."""
         with self._refreshing:
             self._blocks = self._refreshed(progress)
@@ -168,13 +166,13 @@ class PictureIndex:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _current(self, progress: Progress | None) -> list[_Block]:
+    def _current(self, progress: Progress) -> list[_Block]:
         if not self._watcher or (blocks := self._blocks) is None:
             with self._refreshing:
                 self._blocks = blocks = self._refreshed(progress)
         return [block for block in blocks.values() if block.names]
 
-    def _refreshed(self, progress: Progress | None) -> dict[str, _Block]:
+    def _refreshed(self, progress: Progress) -> dict[str, _Block]:
         self._check_open()
         report, indexer, catalogue = Report(), self._indexer, self._indexer.catalogue
         held, blocks = self._blocks or {}, dict[str, _Block]()
@@ -193,8 +191,7 @@ class PictureIndex:
             for done, _ in enumerate(finished, 1):
                 self._check_open()
                 self.indexed = done, len(jobs)
-                if progress:
-                    progress("Indexing", done, len(jobs))
+                progress("Indexing", done, len(jobs))
         for folder, signature in changed:
             catalogue.sign(folder.real, signature)
             blocks[folder.real] = _Block.of(folder, *catalogue.read(folder.real))

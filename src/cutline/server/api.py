@@ -6,8 +6,8 @@ from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, Field
 
 from cutline.methods import Caption
-from cutline.server.backend import Backend, Models
-from cutline.server.learning import REVIEWED, checked, upload_key
+from cutline.server.backend import Backend
+from cutline.server.learning import REVIEWED, Learner, checked, upload_key
 from cutline.server.refusals import Refusal
 from cutline.server.uploads import RAW_BODY, decoded, picture_in
 from cutline.store import Example
@@ -104,7 +104,7 @@ def routes(backend: Backend) -> APIRouter:
         """
         image = decoded(new.image)
         key = upload_key(image, new.name)
-        learnt = backend.run(Models.learn, key, image, [checked(new.caption)])
+        learnt = backend.run(Learner.learn, key, image, [checked(new.caption)])
         return example_reply(learnt.example)
 
     @router.get("/api/examples/{id}/thumbnail", response_class=Response)
@@ -117,7 +117,7 @@ def routes(backend: Backend) -> APIRouter:
     @router.delete("/api/examples/{id}")
     def forget(id: Id) -> dict[str, Any]:
         """Erase an example. `untrained` lists the trained models that saw it and were deleted."""
-        forgotten = backend.run(Models.forget, id)
+        forgotten = backend.run(Learner.forget, id)
         return {"forgotten": forgotten.keys, "untrained": forgotten.untrained}
 
     return router

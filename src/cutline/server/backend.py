@@ -11,11 +11,11 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from cutline.captioner import Captioner
 from cutline.encoders import TextEncoder
-from cutline.library import Forgotten, Library
+from cutline.library import Library
 from cutline.methods import Caption, Settings
 from cutline.search import PictureIndex
 from cutline.server.engine import Engine
-from cutline.server.learning import Added, Learner
+from cutline.server.learning import Learner
 from cutline.server.process import THREADS, Process, ProcessEnded
 from cutline.server.refusals import Refusal
 
@@ -23,18 +23,17 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Models:
-    """What a job is given."""
+class Models(Learner):
+    """What a job is given: the library's learner, with the engines and the indexes."""
 
     def __init__(self, captioner: Captioner) -> None:
-        self.library = captioner.library
+        super().__init__(captioner.library)
         self.engine = self.preview = Engine(captioner)
         if method := captioner.method.stand_in:
             settings = replace(captioner.settings, detailed=False, weights=None, read_text="never")
             self.preview = Engine(Captioner(self.library, method, settings))
-        self._learner = Learner(self.library)
         self._indexes: dict[tuple[Path, ...], PictureIndex] = {}
-        self._lock = threading.Lock()
+        self._indexing = threading.Lock()
 
     @classmethod
     def load(cls, library: Path, device: str, method: str, settings: Settings) -> Self:
@@ -42,7 +41,7 @@ class Models:
 
     def index(self, folders: tuple[Path, ...]) -> PictureIndex:
         """It is kept up to date from the first call on."""
-        with self._lock:
+        with self._indexing:
             if folders not in self._indexes:
                 own = self.library.encoder
                 self._indexes[folders] = PictureIndex(
@@ -53,18 +52,10 @@ class Models:
                 ).watch()
             return self._indexes[folders]
 
-    def learn(self, key: str, image: Path | bytes, captions: Sequence[str]) -> Added:
-        return self._learner.learn(key, image, captions)
-
-    def take_back(self, learnt: Added) -> None:
-        self._learner.take_back(learnt)
-
-    def forget(self, example: int) -> Forgotten:
-        return self._learner.forget(example)
-
     def close(self) -> None:
-        for part in (self._learner, self.engine, self.preview):
-            part.close()
+        super().close()
+        self.engine.close()
+        self.preview.close()
         for index in self._indexes.values():
             index.close()
 

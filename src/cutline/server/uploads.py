@@ -1,6 +1,5 @@
 """How a picture arrives in a request. It is always sent whole: no URL or path is ever followed."""
 
-import binascii
 import re
 from base64 import b64decode
 from typing import Any
@@ -42,5 +41,5 @@ def decoded(text: str) -> bytes:
         raise Refusal(400, "Cutline never fetches a URL; send the picture itself, in base64")
     try:
         return b64decode("".join(text.split()), validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise Refusal(400, "the picture is neither base64 nor a base64 data URL") from None

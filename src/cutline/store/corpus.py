@@ -10,6 +10,7 @@ from itertools import islice, takewhile
 import numpy as np
 
 from cutline.options import PositiveInt
+from cutline.store.database import AMONG, listed
 from cutline.store.examples import Example, Store, short_name
 from cutline.store.view import View
 
@@ -47,7 +48,11 @@ class Corpus:
         return self.view.images.vectors([example.id for example in examples])
 
     def caption_ids(self, examples: Sequence[Example]) -> list[list[int]]:
-        return self.view.caption_ids([example.id for example in examples])
+        ids: dict[int, list[int]] = {example.id: [] for example in examples}
+        sql = f"SELECT example, id FROM captions WHERE example {AMONG} ORDER BY id"
+        for example, id in self.view.db.run(sql, listed(ids)):
+            ids[example].append(id)
+        return list(ids.values())
 
     def text_means(self, examples: Sequence[Example]) -> np.ndarray:
         """The mean of each example's caption vectors."""

@@ -6,7 +6,7 @@ import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
@@ -243,11 +243,8 @@ class Database:
     def copy_to(self, folder: Path) -> None:
         with self._in_use():
             folder.mkdir(parents=True)
-            target = sqlite3.connect(folder / FILE_NAME)
-            try:
+            with closing(sqlite3.connect(folder / FILE_NAME)) as target:
                 self._connection.backup(target)
-            finally:
-                target.close()
 
     def close(self) -> None:
         with self._lock:

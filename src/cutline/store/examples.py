@@ -74,6 +74,8 @@ class Store:
 
     def __init__(self, folder: Path, create_for: str | None = None, read_only: bool = False):
         self.folder = folder
+        self.checkpoints = folder / "training"  # where training keeps its progress
+        self.snapshots = folder / "snapshots"  # the copies that a cluster's workers are reading
         self.db = Database(folder, _new_meta(create_for) if create_for else None, read_only)
         try:
             check_encoder(self.db)
@@ -85,16 +87,6 @@ class Store:
         self.encoder: str = self.db.get("encoder")
         self.parts = Parts(self.db)
         self._view: View | None = None
-
-    @property
-    def checkpoints(self) -> Path:
-        """Where training keeps its progress."""
-        return self.folder / "training"
-
-    @property
-    def snapshots(self) -> Path:
-        """Where the copies that a cluster's workers read are kept while they run."""
-        return self.folder / "snapshots"
 
     def view(self) -> View:
         """The library as it stands, other processes' changes included. Cheap if nothing changed."""

@@ -21,6 +21,8 @@ from cutline.encoders import (
 )
 from cutline.errors import ImageError, LibraryError
 from cutline.formats import Record, Report
+from cutline.progress import Progress
+from cutline.store import matrices
 from cutline.store.database import storable
 from cutline.store.examples import Example, Store, sentence_texts
 from cutline.store.search import to_blob
@@ -103,12 +105,15 @@ class Ingest:
         self._gone: dict[bytes, dict[str, list[str]]] = {}  # keys of lost files, by digest and name
 
     def run(
-        self,
-        records: Iterable[Record],
-        source: str,
-        advance: Callable[[int], None],
-        spread: Spread | None = None,
+        self, records: Iterable[Record], source: str, progress: Progress, spread: Spread | None
     ) -> None:
+        done = 0
+
+        def advance(count: int) -> None:
+            nonlocal done
+            done += count
+            progress(f"Learning {Path(source).name}", done, None)
+
         def jobs() -> Iterator[Job]:
             for batch in batches(records, max(_JOB_RECORDS, self._encoder.batch_size)):
                 job = self._plan(batch, storable(source))
@@ -130,6 +135,7 @@ class Ingest:
             self._commit(finished)
         if self._touched:
             self._store.restamp(self._touched)
+        matrices.tidy(self._store.db)
 
     def put_back(self, example: Example, in_place_of: str) -> None:
         self._commit([Job([example], renamed={example.key: in_place_of})])

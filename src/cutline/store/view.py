@@ -1,6 +1,6 @@
 """A library at one moment: what methods search and read."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -28,7 +28,6 @@ class Hit(NamedTuple):
     cosine: float
     captions: list[tuple[int, str]]  # id and text
     pixel_hash: int | None = None
-    group: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,38 +83,27 @@ class View:
         self, vectors: np.ndarray, count: int, device: Device = "cpu"
     ) -> list[list[Hit]]:
         """For each vector, the nearest images with all their captions."""
-        results = self.images.search(vectors, count, device)
-        rows = self.db.run(
-            f"""SELECT example, key, pixel_hash, grouping, captions.id, text FROM captions
-            JOIN examples ON examples.id = example WHERE example {AMONG} ORDER BY captions.id""",
-            _all_ids(results),
-        )
-        known: dict[int, Any] = {}
-        for example, key, pixel_hash, group, id, text in rows:
-            known.setdefault(example, (key, [], pixel_hash, group))[1].append((id, text))
-        return [
-            [
-                Hit(id, known[id][0], cosine, *known[id][1:])
-                for id, cosine in zip(ids.tolist(), cosines.tolist(), strict=True)
-                if id in known
-            ]
-            for ids, cosines in results
-        ]
+        return self._hits(self.images.search(vectors, count, device), "example")
 
     def similar_captions(
         self, vectors: np.ndarray, count: int, device: Device = "cpu"
     ) -> list[list[Hit]]:
         """For each image vector, the captions whose text vectors lie nearest, one to a hit."""
-        results = self.captions.search(vectors, count, device)
+        return self._hits(self.captions.search(vectors, count, device), "captions.id")
+
+    def _hits(self, results: list[tuple[np.ndarray, np.ndarray]], column: str) -> list[list[Hit]]:
+        """From a search's cosines, and its ids in this column."""
         rows = self.db.run(
-            f"""SELECT captions.id, example, key, text, grouping FROM captions
-            JOIN examples ON examples.id = example WHERE captions.id {AMONG}""",
-            _all_ids(results),
+            f"""SELECT {column}, example, key, pixel_hash, captions.id, text FROM captions
+            JOIN examples ON examples.id = example WHERE {column} {AMONG} ORDER BY captions.id""",
+            listed({id for ids, _ in results for id in ids.tolist()}),
         )
-        known = {row[0]: row for row in rows}
+        known: dict[int, Any] = {}
+        for found, example, key, pixel_hash, id, text in rows:
+            known.setdefault(found, (example, key, [], pixel_hash))[2].append((id, text))
         return [
             [
-                Hit(row[1], row[2], cosine, [(id, row[3])], None, row[4])
+                Hit(row[0], row[1], cosine, row[2], row[3])
                 for id, cosine in zip(ids.tolist(), cosines.tolist(), strict=True)
                 if (row := known.get(id))
             ]
@@ -126,13 +114,6 @@ class View:
         sql = """SELECT example, key, captions.id, text FROM captions JOIN examples
             ON examples.id = example WHERE instr(lower(text), lower(?)) LIMIT ?"""
         return [Hit(e, key, 0, [(id, text)]) for e, key, id, text in self.db.run(sql, text, limit)]
-
-    def caption_ids(self, examples: Iterable[int]) -> list[list[int]]:
-        ids: dict[int, list[int]] = {example: [] for example in examples}
-        sql = f"SELECT example, id FROM captions WHERE example {AMONG} ORDER BY id"
-        for example, id in self.db.run(sql, listed(ids)):
-            ids[example].append(id)
-        return list(ids.values())
 
     def thumbnail(self, example: int) -> bytes | None:
         return self.db.one("SELECT jpeg FROM thumbnails WHERE example = ?", example)
@@ -159,7 +140,3 @@ class View:
             for hit, _ in near[:_CROP_CANDIDATES]
             if (jpeg := self.thumbnail(hit.example)) and is_crop(small, pixels.from_jpeg(jpeg))
         ]
-
-
-def _all_ids(results: list[tuple[np.ndarray, np.ndarray]]) -> str:
-    return listed({id for ids, _ in results for id in ids.tolist()})

@@ -16,7 +16,7 @@ from cutline.text.facts.lexicon import TERMS, lexicon
 from cutline.text.sentences import sentences
 from cutline.text.stopwords import STOP_WORDS, word_set
 from cutline.text.tagger import tag
-from cutline.text.words import tokens, words
+from cutline.text.words import spans, tokens, words
 
 Casing = Literal["sentence", "lower", "upper", "title"]
 _T = TypeVar("_T")
@@ -129,14 +129,13 @@ class Style:
         if self.casing == "lower" or _casing(body) in ("upper", "title"):
             body = _WORD.sub(self._quieten, body)
         parts, position = [], 0
-        for sentence in sentences(body):
-            start = body.index(sentence, position)
-            spelt = _WORD.sub(self._spell, sentence)
+        for start, end in spans(body, sentences(body)):
+            spelt = _WORD.sub(self._spell, body[start:end])
             if self.casing != "lower":
                 capital = position > 0 or self.capital_after_prefix
                 spelt = _WORD.sub(self._first if capital else self._inner, spelt, count=1)
             parts += [body[position:start], spelt]
-            position = start + len(sentence)
+            position = end
         return "".join(parts)
 
     def _quieten(self, match: re.Match[str]) -> str:

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from PIL import Image, JpegImagePlugin
 
 from cutline.errors import ImageError
+from cutline.formats.limits import check_pixels
 
 MAX_JPEG_PIXELS = 500_000_000  # decoded at up to an eighth of each side
 _MAX_BUFFER_BYTES = 1024**3
@@ -65,11 +66,7 @@ def _pixels(data: bytes) -> bytes:
 
 def _check_cost(image: JpegImagePlugin.JpegImageFile, file: BinaryIO, first_scan: int) -> None:
     width, height = image.size
-    if width * height > MAX_JPEG_PIXELS:
-        raise ImageError(
-            f"{width} x {height} pixels is over the limit of {MAX_JPEG_PIXELS // 10**6} "
-            "megapixels for this format; scale it down"
-        )
+    check_pixels(width, height, MAX_JPEG_PIXELS)
     samples = [across * down for _, across, down, _ in image.layer]  # of each channel
     blocks = width * height * sum(samples) // (64 * max(samples))
     end = file.seek(0, io.SEEK_END)

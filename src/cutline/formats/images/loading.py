@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageFilter, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageFilter, ImageOps, UnidentifiedImageError
 
 from cutline.errors import CutlineError, ImageError, require
 from cutline.formats.files import one_line
@@ -38,15 +38,6 @@ _PNG_PIXEL_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"eXIf", b"IDAT", b"IEND")
 _RAW = re.compile(
     rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|\0MRM|FOVb|.{6}HEAPCCDR|.{8}CR\x02|.{4}ftypcrx |.{8}IIII", re.S
 )
-_UPRIGHT = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _LIBRAW_FLIP_TO_EXIF = {3: 3, 5: 8, 6: 6}
 
 
@@ -189,10 +180,12 @@ def _raw_preview(file: BinaryIO, min_side_px: int) -> Image.Image | None:
 def _as_shown(image: Image.Image, orientation: int | None = None) -> Image.Image:
     check_pixels(*image.size)
     image.load()  # before the tag is read: loading a TIFF turns it and drops the tag
-    turn = _UPRIGHT.get(orientation or _orientation(image))
-    shown = _rgb(image)
+    orientation, shown = orientation or _orientation(image), _rgb(image)
     shown.info = {}
-    return shown if turn is None else shown.transpose(turn)
+    if 1 < orientation <= 8:
+        shown.getexif()[ExifTags.Base.Orientation] = orientation
+        ImageOps.exif_transpose(shown, in_place=True)  # which takes the tag away again
+    return shown
 
 
 def _orientation(image: Image.Image) -> int:

@@ -118,11 +118,8 @@ def find_pages(
         limits = [f for f in (repository, root, named, known and top) if f] or [parents[-1]]
         return Site(top, layout, Path(os.path.commonpath([folder, *limits])))
 
-    def unreadable(error: OSError) -> None:
-        report.failures.append((str(error.filename), cause(error)))
-
     def walk(top: Path) -> Iterator[Path]:
-        for folder, subfolders, names in os.walk(top, onerror=unreadable):
+        for folder, subfolders, names in os.walk(top, onerror=report.unreadable):
             here = configured(place := _absolute(Path(folder)))
             built = set(here[1].built if here and here[0] == place else ()) & set(subfolders)
             report.passed_over["folder of a generator's output"] += len(built)

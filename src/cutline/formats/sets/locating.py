@@ -1,5 +1,6 @@
 """From a row of a caption file to its image on this machine."""
 
+import os
 import re
 from collections.abc import Iterator
 from functools import cache, cached_property
@@ -11,6 +12,7 @@ from cutline.formats.images.loading import IMAGE_SUFFIXES
 from cutline.formats.records import Report
 
 _COCO_NAME = re.compile(r"(?:COCO_[a-z]+\d{4}_)?([0-9]+)")
+_is_file = os.path.isfile  # `Path.is_file` raises for a cell too long to be a name
 
 
 def number_in(stem: str) -> int | None:
@@ -116,13 +118,6 @@ class Locator:
             alike = self._listing.alike(folder, stem)
             matches = matches or [p for p in alike if p.suffix.lower() in IMAGE_SUFFIXES]
         return matches[0] if len(matches) == 1 else None
-
-
-def _is_file(path: Path) -> bool:
-    try:
-        return path.is_file()
-    except OSError:  # a cell too long to be a name
-        return False
 
 
 def _is_local(name: str, strict: bool) -> bool:

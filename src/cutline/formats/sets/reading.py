@@ -102,12 +102,7 @@ def listed_images(
 def holds_only_drafts(path: Path) -> bool:
     """Whether replacing this file would lose nothing that a person made."""
     report = Report()
-    try:
-        edited = any(
-            by_people(entry) for _, entry in _stated(path, ReadOptions(split="all"), report)
-        )
-    except FormatError:
-        return False
+    edited = any(by_people(entry) for _, entry in _stated(path, ReadOptions(split="all"), report))
     return not edited and not report.failures
 
 

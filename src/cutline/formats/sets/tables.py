@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -231,10 +232,8 @@ def _header(head: Sequence[Sequence[Any]], options: ReadOptions) -> tuple[int, C
     """The first row that names the most columns: a title such as "Captions" names only one."""
     found = []
     for index, cells in enumerate(head):
-        try:
+        with suppress(FormatError):
             found.append((index, Columns.find(cells, options)))
-        except FormatError:
-            continue
     if not found:  # fail on the likeliest header, so that the message lists its columns
         Columns.find(max(head, key=lambda cells: sum(map(bool, cells)), default=()), options)
     return max(found, key=lambda pair: len(pair[1].names))

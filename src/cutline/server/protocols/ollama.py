@@ -22,18 +22,11 @@ class OllamaRequest(BaseModel):
     format: Literal["", "json"] | dict[str, Any] | None = None
     stream: bool | None = True
 
-    def words(self) -> str:
-        """What the request says besides its pictures."""
-        return ""
-
 
 class GenerateRequest(OllamaRequest):
     system: str | None = None
     prompt: str | None = Field(None, description="Not followed.")
     images: list[str] | None = Field(None, description="Base64.")
-
-    def words(self) -> str:
-        return f"{self.system or ''}\n{self.prompt or ''}"
 
 
 class Turn(BaseModel):
@@ -45,23 +38,18 @@ class Turn(BaseModel):
 class ChatRequest(OllamaRequest):
     messages: list[Turn] | None = None
 
-    def words(self) -> str:
-        turns = self.messages or []
-        standing = [turn for turn in turns if turn.role == "system"]
-        return "\n".join(turn.content or "" for turn in standing + turns[-1:])
-
 
 def routes(backend: Backend) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["Ollama"])
     about = {"modified_at": _now(), "details": {"format": MODEL, "family": MODEL}}
 
     async def reply(
-        request: OllamaRequest, images: list[str] | None, shaped: Callable[[str], dict[str, Any]]
+        request: OllamaRequest, prompt: str, images: list[str] | None, shaped: Callable[[str], Any]
     ) -> Response:
         """`images` is None in a request with no input at all, which only asks to load the model."""
         started_ns = time.perf_counter_ns()
         schema = ANY_JSON if request.format in ("json", {}) else request.format
-        schema = schema or schema_in(request.words())
+        schema = schema or schema_in(prompt)
         text = "" if images is None else await answer(backend, images, schema)
         head = {"model": request.model, "created_at": _now()}
         done = {
@@ -79,15 +67,21 @@ def routes(backend: Backend) -> APIRouter:
     async def generate(request: GenerateRequest) -> Response:
         """Caption `images`. PhotoPrism calls this. Prompts are not followed."""
         images = request.images or ([] if request.prompt else None)
-        return await reply(request, images, lambda text: {"response": text})
+        prompt = f"{request.system or ''}\n{request.prompt or ''}"
+        return await reply(request, prompt, images, lambda text: {"response": text})
 
     @router.post("/chat")
     async def chat(request: ChatRequest) -> Response:
         """Caption the pictures of the last message that has any."""
         turns = request.messages or []
         images = next((t.images for t in reversed(turns) if t.images), [] if turns else None)
+        standing = [turn for turn in turns if turn.role == "system"]
+        prompt = "\n".join(turn.content or "" for turn in standing + turns[-1:])
         return await reply(
-            request, images, lambda text: {"message": {"role": "assistant", "content": text}}
+            request,
+            prompt,
+            images,
+            lambda text: {"message": {"role": "assistant", "content": text}},
         )
 
     @router.get("/tags")

@@ -13,8 +13,8 @@ from cutline.formats import Saved
 from cutline.formats.files import MAX_CAPTION_CHARS, cause, lines, one_line
 from cutline.formats.provenance import fingerprint
 from cutline.formats.sidecars.editing import Fields
-from cutline.server.backend import Backend, Models
-from cutline.server.learning import Added, check_writable, checked, log
+from cutline.server.backend import Backend
+from cutline.server.learning import Added, Learner, check_writable, checked, log
 from cutline.server.refusals import Refusal
 from cutline.server.review.collection import Collection
 from cutline.server.review.items import Item, Marks, list_fingerprint
@@ -212,7 +212,7 @@ class Saves:
 
         def learn() -> Added:
             path = self._collection.checked_path(item)
-            learnt = self._backend.run(Models.learn, item.key, path, captions)
+            learnt = self._backend.run(Learner.learn, item.key, path, captions)
             with self._collection.files:
                 if item.marks.unlearnt == fingerprint(caption):
                     item.marks = replace(item.marks, unlearnt="")
@@ -224,7 +224,7 @@ class Saves:
 
     def _take_back(self, learnt: Future[Added]) -> None:
         if not learnt.exception():
-            self._backend.run(Models.take_back, learnt.result())
+            self._backend.run(Learner.take_back, learnt.result())
 
     def _later(self, item: Item, job: Callable[[], T]) -> Future[T]:
         def run() -> T:

@@ -73,14 +73,10 @@ class Scheduler:
         """The pictures that have been encoded, by how well they fit the text."""
         return list(self._index.nearest(self._backend.run(_encode_text, text)))
 
-    def draft_now(self, items: Sequence[Item]) -> None:
-        """By the server's method, from the library as it stands."""
-        self._draft(items, is_final=True)
-
     def caption_of(self, item: Item) -> Caption:
         """With its evidence. It is made now if there is none yet."""
         if not (item.proposal or item.file_error):
-            self.draft_now([item])
+            self.draft([item])
         if item.file_error or not item.proposal:
             raise Refusal(409 if item.file_error else 400, item.to_dict()["error"])
         return item.proposal.caption
@@ -117,7 +113,7 @@ class Scheduler:
             new = [item for item in collection.items() if item.fields and not item.proposal]
             # Pictures with a person's caption come last: they need only a vector, to be searched.
             due = self._due_first(chain((item for item in new if not item.is_done), new))
-        self._draft(due, is_final=not self._backend.has_preview)
+        self.draft(due, is_final=not self._backend.has_preview)
         for worker in self._workers[1:]:
             worker.wake()
         return bool(due)
@@ -129,10 +125,11 @@ class Scheduler:
             if any(item.state == "waiting" for item in items):  # every picture gets a caption first
                 return False
             due = self._due_final(i for i in items if i.proposal and not i.proposal.is_final)
-        self._draft(due, is_final=True)
+        self.draft(due, is_final=True)
         return bool(due)
 
-    def _draft(self, items: Sequence[Item], is_final: bool) -> None:
+    def draft(self, items: Sequence[Item], is_final: bool = True) -> None:
+        """By the server's method or else its preview, from the library as it stands."""
         items = [i for i in map(self._collection.read, dict.fromkeys(items)) if not i.file_error]
         if not items:
             return

@@ -27,7 +27,7 @@ def routes(review: Review) -> APIRouter:
     def recaptioned(item: Item, change: Callable[[], object]) -> list[str]:
         before = {near: near.to_dict()["caption"] for near in scheduler.near(item)}
         change()
-        scheduler.draft_now(list(before))
+        scheduler.draft(list(before))
         return [o.id for o in before if o is not item and o.to_dict()["caption"] != before[o]]
 
     @router.get("")
