@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cutline.errors import FormatError
-from cutline.formats.encoding import to_text
+from cutline.formats.files import to_text
 
 LANGUAGES = {
     "cp1252": "ca da de es fi fr is it nb nl pt sv",

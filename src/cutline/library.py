@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -44,7 +45,7 @@ class Withheld(NamedTuple):
     unsure: Counter[str]  # carried, but they flag the caption
 
 
-class Library:
+class Library(AbstractContextManager["Library"]):
     """Get one from `Library.open` or `Library.starter`. Threads and processes may share one."""
 
     def __init__(self, store: Store, device: str = "auto", encoder: Encoder | None = None) -> None:
@@ -204,16 +205,15 @@ class Library:
             )
         return named or (store.within(path) if key else [])
 
-    def configure(self, *assignments: str) -> bool:
-        """Set fields of `FitOptions` from `name=value` texts. True if a refit should follow."""
+    def configure(self, *assignments: str) -> None:
+        """Set fields of `FitOptions` from `name=value` texts, for the next refit."""
         before = fit_options(self.store)
         after = replace(before, **converted(FitOptions, by_name(assignments)))
         if after != before:
+            changed = {n: v for n, v in asdict(after).items() if v != getattr(FitOptions, n)}
             with self.store.db.change():
-                changed = {n: v for n, v in asdict(after).items() if v != getattr(FitOptions, n)}
                 self.store.db.set("fit options", changed)
                 self.store.db.set("fit options are new", True)
-        return after != before
 
     def keep(self, *words: str) -> None:
         """From the next refit, carry these names, places or years to other pictures.
@@ -319,9 +319,6 @@ class Library:
     def close(self) -> None:
         if self.path != STARTER:  # the starter's connection is shared
             self.store.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

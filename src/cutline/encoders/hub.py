@@ -200,13 +200,11 @@ def _pinned_content(model: str, filename: str) -> Content | None:
 
 
 def _expected(file: Fetched) -> Content | None:
-    return _pinned_content(file.model, file.filename) or _content_by_name(file.path)
-
-
-def _content_by_name(path: Path) -> Content | None:
-    """The hub's cache names a large file by its SHA-256."""
-    name = path.resolve().name
-    return Content(path.stat().st_size, name) if re.fullmatch("[0-9a-f]{64}", name) else None
+    """What is pinned; or else, as the hub's cache names a large file by its SHA-256, that."""
+    if pinned := _pinned_content(file.model, file.filename):
+        return pinned
+    name = file.path.resolve().name
+    return Content(file.path.stat().st_size, name) if re.fullmatch("[0-9a-f]{64}", name) else None
 
 
 def _download(model: str, filename: str, force: bool = False) -> Fetched:

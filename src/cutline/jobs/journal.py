@@ -47,13 +47,13 @@ class Journal:
     def __init__(self, destination: Path, job: str) -> None:
         self._destination = destination
         real = destination.resolve()
-        self._path = real.with_name(f".cutline-{real.name}.resume")
+        self.path = real.with_name(f".cutline-{real.name}.resume")
         self._job = json.dumps(job) + "\n"
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         """One run at a time. The system lets go of the lock when a run is killed."""
-        path = self._path.with_suffix(".lock")
+        path = self.path.with_suffix(".lock")
         lock = FileLock(path, timeout=0, thread_local=False)
         try:
             lock.acquire()
@@ -68,13 +68,10 @@ class Journal:
                 path.unlink()
             lock.release()
 
-    def exists(self) -> bool:
-        return self._path.exists()
-
     def resume(self, images: Container[Path]) -> set[Path]:
         """Keep what an interrupted run of the same job did for `images` that have not changed."""
         done = set()
-        with replacing(self._path) as partial, partial.open("w", encoding="ascii") as file:
+        with replacing(self.path) as partial, partial.open("w", encoding="ascii") as file:
             file.write(self._job)
             for line, draft, changed_ns in self._entries():
                 if draft.image in images and not draft.error and changed_ns == _changed(draft):
@@ -84,7 +81,7 @@ class Journal:
 
     def add(self, draft: Draft) -> None:
         fields = vars(draft) | {"image": str(draft.image)}
-        with self._path.open("a", encoding="ascii") as file:
+        with self.path.open("a", encoding="ascii") as file:
             file.write(json.dumps([fields, _changed(draft)]) + "\n")
 
     def drafts(self) -> Iterator[Draft]:
@@ -92,7 +89,7 @@ class Journal:
 
     def _entries(self) -> Iterator[tuple[str, Draft, int]]:
         # A kill may have cut the last line short.
-        with suppress(FileNotFoundError, ValueError), self._path.open(encoding="ascii") as file:
+        with suppress(FileNotFoundError, ValueError), self.path.open(encoding="ascii") as file:
             if file.readline() == self._job:
                 for line in takewhile(lambda line: line.endswith("\n"), file):
                     fields, changed_ns = json.loads(line)
@@ -113,7 +110,7 @@ class Journal:
         ):
             file.writelines(output.render(self.drafts()))
         provenance.record(path, marks)
-        self._path.unlink()
+        self.path.unlink()
 
 
 def _changed(draft: Draft) -> int:

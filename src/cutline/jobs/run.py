@@ -95,7 +95,7 @@ class FolderRun:
         journal = Journal(file, job)
         with journal.locked():
             check_destination(file, (), self.to.replace_file)
-            rerun = file.exists() or journal.exists()
+            rerun = file.exists() or journal.path.exists()
             done = journal.resume(set(self._found))
             self.tally.resumed = len(done & self._to_write)
             for resumed in journal.drafts():  # its sidecar may not have been written yet

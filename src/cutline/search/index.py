@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -67,7 +67,7 @@ class _Block:
         )
 
 
-class PictureIndex:
+class PictureIndex(AbstractContextManager["PictureIndex"]):
     """The pictures in and under some folders. Threads may share one.
 
     Every search first looks for changes, unless `watch` does that in the background.
@@ -159,9 +159,6 @@ class PictureIndex:
         self._closed.set()
         with self._refreshing:
             self._db.close()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

@@ -18,7 +18,7 @@ from cutline.formats.folders import Listing
 from cutline.formats.sidecars.reading import texts_of
 from cutline.search.matching import terms_of
 from cutline.search.scanning import Folder
-from cutline.store.cache import Database, Results, Vectors
+from cutline.store.cache import Database, Vectors
 from cutline.store.catalogue import UNSURE, Catalogue, Entry
 
 UNREAD = "words in a picture, for want of the ocr extra"  # a reason for passing over
@@ -36,7 +36,7 @@ class Job:
 class Indexer:
     def __init__(self, db: Database, encoder: Encoder, read_text: str) -> None:
         self.catalogue = Catalogue(db)
-        self._results, self.vectors = Results(db), Vectors(db, encoder)
+        self._db, self.vectors = db, Vectors(db, encoder)
         self._encoder, self._read_text = encoder, read_text
         self._space = f"{encoder.name} {revision_of(encoder.name)}"  # in which vectors compare
         self._can_read = _has_ocr()
@@ -109,7 +109,7 @@ class Indexer:
         assert entry.digest and entry.vector
         if self._read_text == "never":
             return ""
-        if (known := self._results.get(entry.digest, _WORDS)) is not None:
+        if (known := self._db.get(entry.digest, _WORDS)) is not None:
             return known.decode()
         if self._read_text == "auto" and not (
             self._encoder.name == SIGLIP2
@@ -121,7 +121,7 @@ class Indexer:
             return ""
         words = reading.read(job.path).text
         if job.folder.is_unchanged(job.path.name):  # or they may be another picture's
-            self._results.put(entry.digest, _WORDS, words.encode())
+            self._db.put(entry.digest, _WORDS, words.encode())
         return words
 
     def _still_fails(self, path: Path, report: Report) -> bool:

@@ -23,7 +23,7 @@ from cutline.server.process import ProcessEnded
 from cutline.server.protocols import huggingface, ollama, openai
 from cutline.server.protocols.answers import MAX_IMAGES
 from cutline.server.refusals import Json, Refusal, refuse
-from cutline.server.review import Review, export, routes, scripts
+from cutline.server.review import Review, export, routes
 from cutline.server.review.collection import MAX_DROPPED, MAX_DROPPED_BYTES, Collection
 
 _PAGE = Path(__file__).parent / "page"
@@ -83,7 +83,7 @@ def create_app(
     app.include_router(search.routes(backend, folders))
     for protocol in (openai, ollama, huggingface):
         app.include_router(protocol.routes(backend))
-    for part in (routes, scripts, export):
+    for part in (routes, export):
         app.include_router(part.routes(review))
     _describe_token(app)
     assets = {f.relative_to(_PAGE).as_posix(): f for f in _PAGE.rglob("*") if f.suffix in _MEDIA}

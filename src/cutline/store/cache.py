@@ -84,6 +84,20 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             yield
 
+    def get(self, digest: bytes, maker: str) -> bytes | None:
+        """A result, by picture and maker. A failing cache costs time, and never a result."""
+        query = "SELECT value, checksum FROM results WHERE digest = ? AND maker = ?"
+        with suppress(CacheError):
+            for value, checksum in self.run(query, digest, maker):
+                if isinstance(value, bytes) and checksum == _checksum(digest, maker, value):
+                    return value
+        return None
+
+    def put(self, digest: bytes, maker: str, value: bytes) -> None:
+        row = digest, maker, value, _checksum(digest, maker, value)
+        with suppress(CacheError):
+            self.run("REPLACE INTO results VALUES (?, ?, ?, ?)", *row)
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
@@ -166,41 +180,21 @@ def _remove(folder: Path, pattern: str) -> None:
         file.unlink(missing_ok=True)
 
 
-class Results:
-    """Bytes by picture and maker. A failing cache costs time, and never a result."""
-
-    def __init__(self, db: Database) -> None:
-        self._db = db
-
-    def get(self, digest: bytes, maker: str) -> bytes | None:
-        query = "SELECT value, checksum FROM results WHERE digest = ? AND maker = ?"
-        with suppress(CacheError):
-            for value, checksum in self._db.run(query, digest, maker):
-                if isinstance(value, bytes) and checksum == _checksum(digest, maker, value):
-                    return value
-        return None
-
-    def put(self, digest: bytes, maker: str, value: bytes) -> None:
-        row = digest, maker, value, _checksum(digest, maker, value)
-        with suppress(CacheError):
-            self._db.run("REPLACE INTO results VALUES (?, ?, ?, ?)", *row)
-
-
 class Vectors:
     """One encoder's vectors, bit for bit as it would make them now."""
 
     def __init__(self, db: Database, encoder: Encoder) -> None:
-        self._results, self._encoder = Results(db), encoder
+        self._db, self._encoder = db, encoder
         # In a batch, a vector's last bits may depend on the other pictures.
         self._is_on = db.is_kept and encoder.batch_size == 1
 
     def get(self, digest: bytes) -> np.ndarray | None:
-        value = self._results.get(digest, self._maker()) if self._is_on else None
+        value = self._db.get(digest, self._maker()) if self._is_on else None
         return None if value is None else np.frombuffer(value, np.float32).copy()
 
     def put(self, digest: bytes, vector: np.ndarray) -> None:
         if self._is_on:
-            self._results.put(digest, self._maker(), vector.tobytes())
+            self._db.put(digest, self._maker(), vector.tobytes())
 
     def _maker(self) -> str:
         with _probing:

@@ -62,15 +62,12 @@ def is_junk(text: str) -> bool:
 
 
 def _is_balanced(text: str) -> bool:
-    brackets = _NOT_BRACKET.sub("", text)
-    if not brackets:
-        return True
-    return _nests(brackets) or _nests(_NOT_BRACKET.sub("", _LIST_MARKER.sub("", text)))
+    return _nests(text) or _nests(_LIST_MARKER.sub("", text))
 
 
-def _nests(brackets: str) -> bool:
+def _nests(text: str) -> bool:
     awaited = []
-    for bracket in brackets:
+    for bracket in _NOT_BRACKET.sub("", text):
         if bracket in "([{":
             awaited.append(")]}"["([{".index(bracket)])
         elif not awaited or awaited.pop() != bracket:

@@ -16,8 +16,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from cutline.errors import FormatError
-from cutline.formats.encoding import to_text
-from cutline.formats.files import one_line, read_bytes, rewriting
+from cutline.formats.files import one_line, read_bytes, rewriting, to_text
 from cutline.formats.pages import html, markdown, mdx, templates
 
 Syntax = Literal["markdown", "python-markdown", "mdx", "html"]

@@ -11,8 +11,7 @@ from typing import Any
 
 from cutline.errors import FormatError
 from cutline.formats import provenance
-from cutline.formats.encoding import to_text
-from cutline.formats.files import MAX_SIDECAR_BYTES, lines
+from cutline.formats.files import MAX_SIDECAR_BYTES, lines, to_text
 from cutline.formats.folders import is_clutter
 from cutline.formats.images.loading import IMAGE_SUFFIXES
 from cutline.formats.limits import MAX_IMAGE_BYTES, ExpansionError, check_expansion

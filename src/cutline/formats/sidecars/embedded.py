@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from cutline.errors import FormatError
-from cutline.formats.encoding import to_text
+from cutline.formats.files import to_text
 from cutline.formats.images import containers
 from cutline.formats.images.containers import Span
 from cutline.formats.images.containers.spans import DAMAGE

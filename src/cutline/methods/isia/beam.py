@@ -8,6 +8,7 @@ import numpy as np
 
 from cutline.text.fluency import repeats_ngram
 from cutline.text.vocabulary import END, UNKNOWN
+from cutline.writer.search import Hypothesis
 
 State = list[np.ndarray]
 Step = Callable[[np.ndarray, State], tuple[np.ndarray, State]]  # last tokens -> [rows, words]
@@ -19,11 +20,6 @@ class Beam(NamedTuple):
     width: int
     banned: tuple[int, ...] = ()
     allow_repeats: bool = True  # of a token, or of three in a row
-
-
-class Hypothesis(NamedTuple):
-    tokens: tuple[int, ...]
-    logprob: float
 
 
 def beam_search(step: Step, state: State, beam: Beam, max_tokens: int) -> list[Hypothesis]:

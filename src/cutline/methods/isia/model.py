@@ -10,9 +10,10 @@ from typing import ClassVar
 import numpy as np
 
 from cutline.encoders import spread_of
-from cutline.methods.isia.beam import Beam, Hypothesis, State, beam_search
+from cutline.methods.isia.beam import Beam, State, beam_search
 from cutline.runtime import Compiled, Device, Input, Ops, Tensor, compile_network
 from cutline.text.vocabulary import Vocabulary
+from cutline.writer.search import Hypothesis
 
 _ROWS_MULTIPLE = 4  # the CPU prepares kernels for each number of rows that it meets
 

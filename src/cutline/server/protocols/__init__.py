@@ -1,3 +1,1 @@
 """The APIs that photo tools already call. Prompts and sampling options are accepted and ignored."""
-
-MODEL = "cutline"

@@ -11,6 +11,7 @@ from cutline.server.backend import Backend
 from cutline.server.refusals import Refusal
 from cutline.server.uploads import decoded
 
+MODEL = "cutline"
 MAX_IMAGES = 8
 ANY_JSON = {"properties": {"Description": {"type": "string"}, "Keywords": {"type": "array"}}}
 _MAX_SCHEMA_STEPS = 400  # also ends a schema that refers to itself

@@ -12,8 +12,7 @@ from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
 from cutline.server.backend import Backend
-from cutline.server.protocols import MODEL
-from cutline.server.protocols.answers import ANY_JSON, answer, schema_in
+from cutline.server.protocols.answers import ANY_JSON, MODEL, answer, schema_in
 from cutline.server.refusals import Json
 
 

@@ -1,7 +1,9 @@
-"""The endpoints behind the review page."""
+"""The endpoints for the pictures under review: the page's, then those for scripts."""
 
 import asyncio
 import heapq
+import secrets
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -19,10 +21,11 @@ from cutline.formats.images.loading import IMAGE_SUFFIXES
 from cutline.server.api import caption_fields, example_reply
 from cutline.server.refusals import Json
 from cutline.server.review import Review
-from cutline.server.review.items import Item
+from cutline.server.review.items import STATES, Item
 from cutline.server.review.reasons import reasons
 from cutline.server.review.saves import Change
 from cutline.server.uploads import RAW_BODY, picture_in
+from cutline.text.words import says
 
 _ROWS, _HEAD = 2_000, 100  # in one reply, so that the first come soon
 _FOUND = 200
@@ -31,6 +34,10 @@ _SMALL_PX, _LARGE_PX, _FULL_PX = 400, 1600, 8192
 
 class Save(BaseModel):
     changes: list[Change] = Field(max_length=1_000)
+
+
+class Approved(BaseModel):
+    caption: str
 
 
 class Weights(BaseModel):
@@ -139,6 +146,54 @@ def routes(review: Review) -> APIRouter:
     def rerank(id: str, asked: Weights) -> dict[str, Any]:
         """The same candidates under other weights. Nothing is saved."""
         return scheduler.caption_of(collection[id]).evidence.reranked(asked.weights).to_dict()
+
+    # For scripts, which list the queue, save one picture and wait until it is learnt.
+
+    def recaptioned(item: Item, change: Callable[[], object]) -> list[str]:
+        before = {near: near.to_dict()["caption"] for near in scheduler.near(item)}
+        change()
+        scheduler.draft(list(before))
+        return [o.id for o in before if o is not item and o.to_dict()["caption"] != before[o]]
+
+    @router.get("")
+    def pictures(
+        saved: bool = False, limit: Annotated[int, Query(ge=1, le=10_000)] = 100
+    ) -> dict[str, Any]:
+        """The pictures to review, doubtful ones first; or those that are done."""
+        was_working, items = review.is_working, collection.items()
+        counts = Counter(item.state for item in items)
+        head = heapq.nsmallest(limit, (i for i in items if i.is_done == saved), key=Item.place)
+        rows = list(map(review.row_of, head))
+        scheduler.prefer(head)
+        return {
+            "pictures": rows,
+            "counts": {state: counts[state] for state in STATES},
+            "working": was_working or review.is_working,
+            "folder": collection.folder and str(collection.folder),
+        }
+
+    @router.put("/{id}/caption")
+    def save(id: str, approved: Approved) -> dict[str, Any]:
+        """Write the sidecar and learn it. `changed` lists the similar pictures recaptioned."""
+        item, text, save_id = collection[id], one_line(approved.caption), secrets.token_hex()
+        item = item if item.fields else collection.read(item)
+        version = review.last_given.get(id) or item.version
+        held = item.fields.caption.split("\n") if item.fields else []
+        captions = [text, *held] if text in held else [text]  # choosing one of several loses none
+        change = Change(id=id, version=version, caption="\n".join(captions))
+        if collection.write == "xmp":  # unseen here, so only those that the caption bears out
+            is_ours = scheduler.caption_of(item).text == text
+            keywords, drafted = item.keywords()
+            change.keywords = [w for w in keywords if is_ours or w not in drafted or says(text, w)]
+        changed = recaptioned(item, lambda: saves.save(save_id, change, wait=True))
+        return review.row_of(item) | {"sidecars": saves.steps(save_id)[0].files, "changed": changed}
+
+    @router.post("/{id}/undo")
+    def undo(id: str) -> dict[str, Any]:
+        """Put back the sidecar and the example as they were before this picture's last save."""
+        saves.undo(saves.last_of(item := collection[id]), id)
+        changed = recaptioned(item, saves.flush)
+        return review.row_of(item) | {"changed": changed}
 
     return router
 

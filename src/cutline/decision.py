@@ -1,11 +1,50 @@
-"""TOPSIS: prefer the candidate nearest the ideal and farthest from the worst."""
+"""Choose among candidates that are scored on several criteria.
+
+A decision matrix has a row for each candidate and a column for each criterion; more is always
+better. Equation numbers are those of Galandouz, Ebrahimi Moghaddam and Shamsfard.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cutline.decision.matrix import checked
+_ROUNDING = 1e-12  # a column that varies by less than this share of its size is constant
+
+
+def checked(matrix: ArrayLike) -> np.ndarray:
+    """The matrix as float64. A criterion that gives NaN has a bug, which must not pick a winner."""
+    values = np.ascontiguousarray(matrix, dtype=np.float64)
+    if values.ndim != 2 or not len(values):
+        raise ValueError(f"expected [candidates, criteria] with a row or more; got {values.shape}")
+    if not np.isfinite(values).all():
+        raise ValueError("the decision matrix holds NaN or infinity")
+    return values
+
+
+def scale(matrix: ArrayLike) -> np.ndarray:
+    """Each column stretched to [0, 1]; a constant column becomes 0."""
+    values = checked(matrix)
+    span = np.ptp(values, axis=0)
+    varies = span > _ROUNDING * np.abs(values).max(axis=0)
+    return np.divide(values - values.min(axis=0), span, out=np.zeros_like(values), where=varies)
+
+
+def entropy_weights(matrix: ArrayLike) -> np.ndarray:
+    """Shannon entropy weights (eq. 7 to 10): [candidates, criteria] -> [criteria].
+
+    Columns are scaled first, because the scores of eq. 5 can be negative. A constant column weighs
+    0. The weights sum to 1, or are all 0 when every column is constant.
+    """
+    scaled = scale(matrix)
+    varies = scaled.any(axis=0)
+    if not varies.any():
+        return np.zeros(scaled.shape[1])
+    shares = scaled / np.where(varies, scaled.sum(axis=0), 1)  # eq. 7
+    logs = np.log(np.where(shares > 0, shares, 1))  # 0 ln 0 is 0
+    entropy = -(shares * logs).sum(axis=0) / np.log(len(scaled))  # eq. 8
+    divergence = np.where(varies, 1 - entropy, 0)  # eq. 9
+    return divergence / divergence.sum()  # eq. 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +61,7 @@ class Topsis:
 def topsis(matrix: ArrayLike, weights: ArrayLike, normalise: bool = True) -> Topsis:
     """Rank the rows of [candidates, criteria] (eq. 11 to 17).
 
+    The best is nearest the ideal and farthest from the worst.
     Columns that already share a scale need no eq. 11: pass `normalise=False`. Ties keep the
     input's order, except that a row goes behind any that dominates it.
     """
