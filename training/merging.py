@@ -23,7 +23,7 @@ from cutline.encoders.siglip import Siglip, square_pixels, tower_file
 from cutline.encoders.siglip_towers import LAYERS, WIDTH
 from cutline.formats import Report, find_images, load_image
 from cutline.progress import Progress
-from cutline.runtime import ANY, Span, Tensor
+from cutline.runtime.ops import ANY, Span, Tensor
 from cutline.runtime.torch_backend import EagerOps, has_bfloat16
 from starter import bank_records
 

@@ -17,7 +17,7 @@ from cutline.language import Language
 from cutline.methods.calibration import Calibration
 from cutline.options import by_name, converted
 from cutline.progress import Progress, quiet
-from cutline.runtime import resolve_device
+from cutline.runtime.devices import resolve_device
 from cutline.store import Example, Store, View
 from cutline.store.corpus import FitOptions, fit_options
 from cutline.store.database import FILE_NAME, storable

@@ -15,7 +15,7 @@ from cutline.language.word_vectors import WordVectors, fit_word_vectors, has_gen
 from cutline.methods.library.fit import fit_calibration, held_out_folds, is_negligible
 from cutline.options import converted
 from cutline.progress import Progress, quiet
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.store import Store, View
 from cutline.store.corpus import Corpus, fit_options
 from cutline.store.manifest import FITTED_PARTS, Manifest

@@ -16,8 +16,8 @@ from programs import needs_libreoffice
 
 from cutline.captioner import Captioner
 from cutline.errors import FormatError
-from cutline.formats import Draft, ReadOptions, WriteOptions, read_captions, read_examples
-from cutline.formats.results.forms import FORMS
+from cutline.formats import ReadOptions, WriteOptions, read_captions, read_examples
+from cutline.formats.results.forms import FORMS, Draft
 from cutline.jobs.journal import Journal
 from cutline.jobs.run import Destination, FolderRun, apply_review
 

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.encoders.merging import PLACE_WIDTH, Tokens, first_apart, merged
-from cutline.runtime import Input, compile_network
+from cutline.runtime.devices import compile_network
+from cutline.runtime.ops import Input
 
 LENGTH, KEEP, WIDTH = 12, 5, 3
 seeds = st.integers(0, 2**32 - 1)

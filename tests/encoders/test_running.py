@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 from cutline import CutlineError, ImageError
 from cutline.encoders import batches, encode_ahead, encode_pictures, ordered_map
 from cutline.encoders.hub import model_file
-from cutline.runtime import Input, compile_network, openvino_backend
+from cutline.runtime import openvino_backend
+from cutline.runtime.devices import compile_network
+from cutline.runtime.ops import Input
 from cutline.writer import decoder
 
 

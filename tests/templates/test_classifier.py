@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from cutline.templates.classifier import Features, fit_template
 from cutline.templates.colours import BASIC_COLOURS, basic_shares, histogram
-from cutline.templates.fit import Features, fit_template
 from cutline.templates.template import find_templates
 
 PAINTS = {"black": "#18181a", "blue": "#1e2a52", "red": "#c01828", "green": "#3c7a34"}

@@ -5,7 +5,8 @@ import pytest
 
 from cutline.encoders import Picture, unit
 from cutline.encoders.hub import SMOLVLM
-from cutline.runtime import Input, compile_network
+from cutline.runtime.devices import compile_network
+from cutline.runtime.ops import Input
 from cutline.writer import smolvlm
 from cutline.writer.adapter import Adapter, prompt
 from cutline.writer.context import checked, read_together

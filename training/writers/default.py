@@ -23,7 +23,8 @@ from cutline.encoders import batches, ordered_map
 from cutline.formats import load_image
 from cutline.methods.auto import ranker
 from cutline.methods.auto.drafting import large_models
-from cutline.runtime import Input, compile_network, resolve_device
+from cutline.runtime.devices import compile_network, resolve_device
+from cutline.runtime.ops import Input
 from cutline.runtime.train import Checkpoint, Schedule, Trainer
 from cutline.tagging import tagger
 from cutline.writer import adapter, smolvlm, train

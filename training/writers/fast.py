@@ -23,7 +23,7 @@ from pictures import Row, gather, read_rows
 from cutline.encoders import unit
 from cutline.methods.auto import ranker
 from cutline.methods.auto.drafting import small_models
-from cutline.runtime import resolve_device
+from cutline.runtime.devices import resolve_device
 from cutline.runtime.train import Checkpoint, Schedule, Trainer
 from cutline.store.parts import pack
 from cutline.tagging.tagger import load_tagger

@@ -15,7 +15,7 @@ from cutline.cli.sidecars import sidecar_option
 from cutline.errors import CutlineError, ImageError
 
 if TYPE_CHECKING:
-    from cutline.formats import Draft
+    from cutline.formats.results.forms import Draft
     from cutline.jobs.run import FolderRun
     from cutline.methods import Caption
 
@@ -151,7 +151,7 @@ def _redirected() -> Path | None:
 
 
 def _draft(image: Path, result: "Caption | ImageError", form: str, explain: bool) -> "Draft":
-    from cutline.formats import Draft
+    from cutline.formats.results.forms import Draft
 
     if isinstance(result, ImageError):
         return Draft(image, error=str(result))

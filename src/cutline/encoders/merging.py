@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.runtime import Ops, Tensor
+from cutline.runtime.ops import Ops, Tensor
 
 PLACE_WIDTH = 126  # a projection gives a token's place, then its lightness and its pull
 _NEVER = 1e30

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from cutline.encoders.hub import model_file
 from cutline.errors import CutlineError, require
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.runtime.torch_backend import has_bfloat16
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}

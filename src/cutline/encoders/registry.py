@@ -9,7 +9,7 @@ from cutline.encoders.base import Encoder, TextEncoder
 from cutline.encoders.hub import VGG16
 from cutline.encoders.siglip import SIGLIP2, Siglip
 from cutline.errors import CutlineError, require
-from cutline.runtime import Device, resolve_device
+from cutline.runtime.devices import Device, resolve_device
 
 DEFAULT_ENCODER = SIGLIP2
 ENCODERS: dict[str, Callable[[Device], Encoder]] = {SIGLIP2: Siglip}  # those that need no torch

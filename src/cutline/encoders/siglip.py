@@ -13,7 +13,8 @@ from cutline.encoders import siglip_towers as towers
 from cutline.encoders import siglip_weights as weights
 from cutline.encoders.hub import IMAGE_TOWER, SIGLIP2, TEXT_TOWER, model_file, revision_of
 from cutline.encoders.tensors import StoredTensor, stored_tensors
-from cutline.runtime import Compiled, Device, Input, Network, Precision, compile_network
+from cutline.runtime.devices import Device, compile_network
+from cutline.runtime.ops import Compiled, Input, Network, Precision
 
 _GRAPH_VERSION = 2  # raise it when a tower changes, so that cached graphs are rebuilt
 _PAD, _END = 0, 1

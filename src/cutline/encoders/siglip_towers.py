@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cutline.encoders.merging import Tokens, merged
-from cutline.runtime import ANY, WIDE, Network, Ops, Span, Tensor
+from cutline.runtime.ops import ANY, WIDE, Network, Ops, Span, Tensor
 
 WIDTH, HEADS, LAYERS = 768, 12, 12
 SIDE_PX, PATCH_PX, TEXT_TOKENS = 224, 16, 64

@@ -3,14 +3,11 @@
 from cutline.formats.folders import find_images
 from cutline.formats.images.loading import ImageInput, load_image
 from cutline.formats.records import ReadOptions, Record, Report
-from cutline.formats.results.forms import Draft, Output
 from cutline.formats.sets.reading import read_captions, read_examples
 from cutline.formats.sidecars.saving import Saved, SidecarWriter, WriteOptions, save_caption
 
 __all__ = [
-    "Draft",
     "ImageInput",
-    "Output",
     "ReadOptions",
     "Record",
     "Report",

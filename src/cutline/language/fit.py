@@ -9,13 +9,12 @@ from cutline.encoders import DEFAULT_ENCODER, load_text_encoder
 from cutline.encoders.pixels import from_jpeg
 from cutline.language import Language
 from cutline.names.classify import classify_words, score_words
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.store import Example
 from cutline.store.corpus import Corpus, group_hash
 from cutline.tagging.tagger import load_tagger
-from cutline.templates.classifier import Attributes
+from cutline.templates.classifier import Attributes, Features, colour_vectors, fit_template
 from cutline.templates.colours import histogram
-from cutline.templates.fit import Features, colour_vectors, fit_template
 from cutline.templates.template import find_templates
 from cutline.text.facts import Names, generalise
 from cutline.text.ngrams import Frequencies

@@ -12,7 +12,7 @@ from cutline.encoders import Picture, pixels
 from cutline.errors import LibraryError
 from cutline.language import Language
 from cutline.methods.settings import Settings
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.store import Hit, View
 from cutline.store.manifest import Part
 from cutline.tagging.concepts import Concepts

@@ -11,7 +11,7 @@ from cutline.encoders import DEFAULT_ENCODER, Picture, load_text_encoder, unit
 from cutline.language import Language
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.text.facts.names import is_english
 from cutline.text.modifiers import beginnings
 from cutline.text.sentences import sentences

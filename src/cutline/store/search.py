@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from cutline.encoders import ordered_map, unit
 from cutline.errors import LibraryError
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 
 LABELS = np.dtype([("id", np.int64), ("example", np.int64), ("scale", np.float32)])
 _CHUNK_ROWS = 16_384  # a chunk's scores stay in the processor's cache

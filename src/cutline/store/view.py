@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cutline.encoders import Picture, pixels
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.store import matrices
 from cutline.store.crops import is_crop
 from cutline.store.database import AMONG, Database, listed

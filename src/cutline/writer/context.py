@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from cutline.encoders import batches
-from cutline.runtime import Compiled, Input, Network, Ops, Tensor
+from cutline.runtime.ops import Compiled, Input, Network, Ops, Tensor
 from cutline.writer import decoder
 from cutline.writer.decoder import HEAD_WIDTH, Layer, Shape
 

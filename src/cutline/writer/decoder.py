@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cutline.runtime import ANY, WIDE, Ops, Span, Tensor
+from cutline.runtime.ops import ANY, WIDE, Ops, Span, Tensor
 
 HEAD_WIDTH = 64
 _ROPE_THETA, _NORM_EPS = 100_000, 1e-5

@@ -15,7 +15,8 @@ from cutline.encoders.hub import SMOLVLM, revision_of
 from cutline.encoders.siglip_weights import rotation
 from cutline.errors import ImageError
 from cutline.formats import load_image
-from cutline.runtime import Device, Input, Network, Ops, Tensor, compile_network
+from cutline.runtime.devices import Device, compile_network
+from cutline.runtime.ops import Input, Network, Ops, Tensor
 from cutline.writer import context, smolvlm
 from cutline.writer.adapter import END, WEIGHTS, Adapter, prompt
 from cutline.writer.context import Context, LanguageModel, Tokens

@@ -11,7 +11,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cutline.encoders import Picture, unit
-from cutline.runtime import Device, Network, Ops, Tensor, compile_network
+from cutline.runtime.devices import Device, compile_network
+from cutline.runtime.ops import Network, Ops, Tensor
 from cutline.store.parts import unpack
 from cutline.tagging.tagger import load_tagger
 from cutline.text.vocabulary import END, UNKNOWN, Vocabulary

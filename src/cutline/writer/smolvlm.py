@@ -15,7 +15,7 @@ from cutline.encoders.hub import SMOLVLM, model_file
 from cutline.encoders.merging import Tokens
 from cutline.encoders.siglip_towers import PATCH_PX, Weights
 from cutline.encoders.tensors import StoredTensor, stored_tensors
-from cutline.runtime import Network, Tensor
+from cutline.runtime.ops import Network, Tensor
 from cutline.writer.decoder import Layer, Shape
 
 SHAPE = Shape(width=960, layers=32, kv_heads=5, mlp_width=2560, span=(-4.5, 4.5))  # once rotated

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from cutline.runtime import ANY, Device, Span, Tensor
+from cutline.runtime.devices import Device
+from cutline.runtime.ops import ANY, Span, Tensor
 from cutline.runtime.torch_backend import EagerOps, has_bfloat16
 from cutline.runtime.train import Trained
 from cutline.writer import decoder

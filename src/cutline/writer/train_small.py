@@ -11,7 +11,8 @@ from torch.nn import functional
 
 from cutline.encoders import unit
 from cutline.encoders.base import spread_of
-from cutline.runtime import ANY, WIDE, Device, Span, Tensor
+from cutline.runtime.devices import Device
+from cutline.runtime.ops import ANY, WIDE, Span, Tensor
 from cutline.runtime.torch_backend import EagerOps, has_bfloat16
 from cutline.runtime.train import Trained
 from cutline.tagging.tagger import load_tagger

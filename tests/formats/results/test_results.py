@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.errors import FormatError
-from cutline.formats import Draft, Output, ReadOptions, Report, read_captions, read_examples
-from cutline.formats.results.forms import FORMS
+from cutline.formats import ReadOptions, Report, read_captions, read_examples
+from cutline.formats.results.forms import FORMS, Draft, Output
 from cutline.formats.sets import tables
 from cutline.jobs.journal import Journal, check_destination
 

@@ -5,8 +5,7 @@ import pytest
 import toy
 
 from cutline import Captioner, Library
-from cutline.methods.library.assembly import Assembly
-from cutline.methods.library.expectation import Expectation
+from cutline.methods.library.assembly import Assembly, Expectation
 from cutline.methods.library.pieces import pieces_of
 from cutline.methods.query import Batch
 from cutline.text.sentences import sentences

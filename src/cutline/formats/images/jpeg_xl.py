@@ -3,13 +3,16 @@
 import io
 from typing import BinaryIO
 
+from cutline.formats.images.containers.boxes import boxes
+from cutline.formats.images.containers.spans import Span
+
 SIGNATURES = (b"\xff\x0a", b"\0\0\0\x0cJXL \r\n\x87\n")  # bare, and in a container
 _RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
 
 
 def stated_size(file: BinaryIO) -> tuple[int, int]:
     """Width and height, from the SizeHeader of ISO/IEC 18181-1."""
-    bits = int.from_bytes(_codestream_start(file)[2:], "little")
+    bits = int.from_bytes(_codestream_start(Span(file, 0, file.seek(0, io.SEEK_END)))[2:], "little")
     file.seek(0)
 
     def take(count: int) -> int:
@@ -28,14 +31,10 @@ def stated_size(file: BinaryIO) -> tuple[int, int]:
     return side(), height
 
 
-def _codestream_start(file: BinaryIO) -> bytes:
-    if (start := file.read(12)).startswith(SIGNATURES[0]):
-        return start
-    while len(box := file.read(8)) == 8:
-        length, kind = int.from_bytes(box[:4]) - 8, box[4:]
-        if length == -7:  # a stated 1 means that 64 bits follow
-            length = int.from_bytes(file.read(8)) - 16
+def _codestream_start(data: Span) -> bytes:
+    if data.startswith(SIGNATURES[0]):
+        return bytes(data[:12])
+    for kind, body in boxes(data):
         if kind in (b"jxlc", b"jxlp"):
-            return file.read(16)[4 if kind == b"jxlp" else 0 :]  # a part starts with its number
-        file.seek(max(length, 0), io.SEEK_CUR)
+            return bytes(body[4 if kind == b"jxlp" else 0 : 16])  # a part starts with its number
     raise ValueError("the file holds no picture")

@@ -14,7 +14,7 @@ from cutline.methods.auto import ranker, thresholds
 from cutline.methods.auto.features import Features, Witnesses
 from cutline.methods.auto.ranker import Ranker, load_ranker
 from cutline.methods.settings import Settings
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.store import Hit
 from cutline.tagging.tagger import Tagger, load_tagger
 from cutline.text.fluency import echoes, is_sound

@@ -35,7 +35,7 @@ from cutline.methods.ranking import Candidate, rank
 from cutline.methods.registry import Method, register
 from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
 from cutline.methods.settings import LIMITS
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.tagging.keywords import keywords
 from cutline.text.stopwords import content_of
 from cutline.text.style import Style

@@ -11,7 +11,8 @@ import numpy as np
 
 from cutline.encoders import spread_of
 from cutline.methods.isia.beam import Beam, State, beam_search
-from cutline.runtime import Compiled, Device, Input, Ops, Tensor, compile_network
+from cutline.runtime.devices import Device, compile_network
+from cutline.runtime.ops import Compiled, Input, Ops, Tensor
 from cutline.text.vocabulary import Vocabulary
 from cutline.writer.search import Hypothesis
 

@@ -21,7 +21,7 @@ from cutline.methods.settings import Settings
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.options import Positive, PositiveInt
 from cutline.progress import Progress
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.runtime.torch_backend import has_bfloat16
 from cutline.runtime.train import Network, Schedule, Trainer, batches_by_length
 from cutline.store import Example, Store

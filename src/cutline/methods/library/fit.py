@@ -33,7 +33,7 @@ from cutline.methods.ranking import Candidate, rank, weight_vector
 from cutline.methods.settings import Settings
 from cutline.metrics import cider_d
 from cutline.metrics.rouge_1 import rouge_1
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.store import View
 from cutline.store.corpus import Corpus, FitOptions, group_hash
 from cutline.tagging.concepts import Concepts, train_detector

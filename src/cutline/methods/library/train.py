@@ -14,7 +14,7 @@ from cutline.methods.library.fit import fit_calibration, held_out_folds
 from cutline.metrics import cider_d
 from cutline.options import Count, NonNegative
 from cutline.progress import Progress
-from cutline.runtime import Device
+from cutline.runtime.devices import Device
 from cutline.runtime.train import Schedule, Trainer
 from cutline.store import Store
 from cutline.store.checkpoints import checkpoint

@@ -25,7 +25,7 @@ _BOX_KINDS: dict[bytes, Kind] = {
 
 
 def box_blocks(data: Span) -> Iterator[Block]:
-    for name, body in _boxes(data):
+    for name, body in boxes(data):
         if name == b"brob":
             name, body = bytes(body[:4]), _from_brotli(body[4:])
         if name in _BOX_KINDS:
@@ -37,10 +37,10 @@ def box_blocks(data: Span) -> Iterator[Block]:
         elif name == b"Exif":
             yield from exif_blocks(body[4 + body.unpack(">I")[0] :])
         elif name == b"meta":
-            yield from _heif_items(dict(_boxes(body[4:])), data)
+            yield from _heif_items(dict(boxes(body[4:])), data)
 
 
-def _boxes(data: Span) -> Iterator[tuple[bytes, Span]]:
+def boxes(data: Span) -> Iterator[tuple[bytes, Span]]:
     while len(data) >= 8:
         length, name = data.unpack(">I4s")
         length, header = (data.unpack(">Q", 8)[0], 16) if length == 1 else (length or len(data), 8)
@@ -60,7 +60,7 @@ def _heif_items(meta: dict[bytes, Span], file: Span) -> Iterator[Block]:
         yield "gain map", meta[b"iprp"]
     places = _heif_locations(meta[b"iloc"], file, meta.get(b"idat", file))
     info = meta[b"iinf"]
-    for _, entry in _boxes(info[6 if info.startswith(b"\0") else 8 :]):
+    for _, entry in boxes(info[6 if info.startswith(b"\0") else 8 :]):
         item, kind = entry.unpack(">4xH2x4s" if entry.startswith(b"\2") else ">4xI2x4s")
         extents = places.get(item, [])
         if kind == b"Exif":
