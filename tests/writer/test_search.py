@@ -108,7 +108,7 @@ def test_a_required_phrase_is_said_however_unlikely():
 def test_a_token_sees_the_prompt_and_its_own_text_and_is_read_once(passes):
     tree = context(model := Bigrams())
     for texts in passes:
-        tree.read(texts)
+        read_together({tree: texts})
     starts = {text[:size] for texts in passes for text in texts for size in range(1, len(text) + 1)}
     assert model.tokens_read == 2 + len(starts)
     for text in starts:
