@@ -18,8 +18,9 @@ from cutline.evaluation.comparison import evaluate
 from cutline.evaluation.leaks import find_leaks, without
 from cutline.formats import Record
 from cutline.methods import METHODS
+from cutline.methods.library.fit import held_out_folds
 from cutline.progress import quiet
-from cutline.store.corpus import group_hash
+from cutline.store.corpus import Corpus, fit_options, group_hash
 from cutline.store.parts import StoredPart
 from cutline.tagging.concepts import Concepts
 from cutline.text.vocabulary import Vocabulary
@@ -118,6 +119,18 @@ def give_writer(library, spared):
     held_out = tuple(map(group_hash, spared))
     writer = SmallModel(Vocabulary(), {}, np.zeros(32), 1.0, np.zeros((0, 0)), held_out=held_out)
     library.store.parts.save({"Writer": StoredPart.of(writer, len(library))}, 0)
+
+
+def test_a_corrected_example_is_not_held_out_from_the_writer_that_saw_it(library, tmp_path):
+    examples = list(library)
+    give_writer(library, examples[:6])
+    (tmp_path / "photos" / examples[10].key).with_suffix(".txt").write_text("A corrected caption.")
+    library.learn(tmp_path / "photos", refit=False)
+    corpus = Corpus.read(library.store)
+    assert "A corrected caption." in corpus.captions
+    folds = held_out_folds(corpus, corpus.view.part(Concepts), fit_options(library.store))
+    held = [captions for fold in folds for captions in fold.references]
+    assert sorted(held) == sorted(example.captions for example in examples[:6])
 
 
 def test_a_writer_stays_only_if_it_never_saw_what_is_kept_out(library):

@@ -14,12 +14,12 @@ from cutline.encoders import Picture, encoder_name, pixels, unit
 from cutline.errors import CutlineError, FormatError, ImageError, LibraryError
 from cutline.formats import ReadOptions, Record, Report, read_examples
 from cutline.library import Library
+from cutline.methods.library.fit import unseen_by
 from cutline.metrics import Id
 from cutline.progress import Progress
 from cutline.store import Example, Store
-from cutline.store.corpus import Corpus, group_hash
+from cutline.store.corpus import Corpus
 from cutline.store.search import from_blob
-from cutline.writer.small import SmallModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +105,7 @@ def held_out_cases(store: Store, share: float) -> list[Case]:
         raise CutlineError(f"the share to hold out is {share}; it must be above 0 and below 1")
     corpus = Corpus.read(store)
     folds = []
-    if unseen := unseen_by("Writer", store, corpus.pictured):
+    if unseen := unseen_by("Writer", corpus.view, corpus.pictured):
         folds = corpus.folds(min(share, len(unseen) / len(corpus.pictured) / 2), unseen)
     if not (folds := folds or corpus.folds(share)):
         raise LibraryError(
@@ -119,14 +119,3 @@ def _stored(example: Example, store: Store) -> Picture:
     assert example.vector
     jpeg = store.thumbnail(example.id)
     return Picture(from_blob(example.vector), pixels.from_jpeg(jpeg) if jpeg else None)
-
-
-def unseen_by(part: str, store: Store, examples: list[Example]) -> list[Example]:
-    """Those that a trained part did not learn from; none if there is no such part."""
-    view = store.view()
-    if part not in view.parts:
-        return []
-    later = store.ids_after(view.parts[part].seen)
-    writer = view.part(SmallModel) if part == SmallModel.PART else None
-    spared = set(writer.held_out if writer else ())
-    return [e for e in examples if e.id in later or group_hash(e) in spared]

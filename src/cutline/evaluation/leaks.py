@@ -11,9 +11,10 @@ import numpy as np
 
 from cutline.encoders import Picture, batches, pixels
 from cutline.errors import LibraryError
-from cutline.evaluation.cases import Case, unseen_by
+from cutline.evaluation.cases import Case
 from cutline.evaluation.ids import match_ids
 from cutline.library import TRAINED_PARTS, Library
+from cutline.methods.library.fit import unseen_by
 from cutline.progress import Progress
 from cutline.store import Example, Hit, Store, View
 from cutline.store.export import export
@@ -112,7 +113,7 @@ def _carry(name: str, store: Store, copy: Store, leaks: list[Example], notes: li
     if (part := store.view().parts.get(name)) is None:
         return
     model = f"The model trained for {TRAINED_PARTS[name]}"
-    if seen := len(leaks) - len(unseen_by(name, store, leaks)):
+    if seen := len(leaks) - len(unseen_by(name, store.view(), leaks)):
         notes.append(f"{model} had seen {seen:,} of those, so it was left out.")
         return
     if tuned := sum(example.id <= part.seen for example in leaks):

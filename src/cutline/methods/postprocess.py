@@ -21,7 +21,7 @@ from cutline.text.facts import generalise
 from cutline.text.facts.names import is_english
 from cutline.text.stopwords import content_of, word_set
 from cutline.text.terms import terms
-from cutline.text.words import says, says_any, segments
+from cutline.text.words import says_any, segments
 
 _SUGGESTING = 3  # how many of the leading candidates offer what was left out of them
 _MOST_KEYWORDS = 8
@@ -149,7 +149,7 @@ def _keywords(query: Query, chosen: Candidate) -> tuple[str, ...]:
         for word in listed
         if word not in _VAGUE
         and word.removesuffix("s") not in listed.keys() - {word}
-        and not any(says(word, banned) for banned in query.settings.ban)
+        and not says_any(word, query.settings.ban)
     )[:_MOST_KEYWORDS]
 
 

@@ -10,6 +10,7 @@ from cutline.reading.kinds import Kind
 from cutline.reading.page import Page
 from cutline.reading.phrases import MOST_WORDS, Phrase, printed_phrases, recurring_phrases
 from cutline.text.clauses import is_clause
+from cutline.text.inflection import indefinite_article
 from cutline.text.stopwords import DETERMINERS, PREPOSITIONS
 from cutline.text.words import words
 
@@ -41,7 +42,7 @@ Parts = tuple[Wording | None, list[Wording]]  # the title, and choices of what m
 
 
 def named(kind: Kind) -> str:
-    return f"{'An' if kind.noun[0] in 'aeiou' else 'A'} {kind.noun}"
+    return f"{indefinite_article(kind.noun).capitalize()} {kind.noun}"
 
 
 def composed(kind: Kind, page: Page) -> Iterator[Wording]:

@@ -158,11 +158,6 @@ class Store:
     def newest(self, limit: int) -> list[Example]:
         return self._select("1 ORDER BY id DESC LIMIT ?", limit)
 
-    def ids_after(self, example: int) -> set[int]:
-        """An example that replaced another counts as being as old as that one."""
-        sql = "SELECT id FROM examples WHERE coalesce(since, id) > ?"
-        return {id for (id,) in self.db.run(sql, example)}
-
     def __iter__(self) -> Iterator[Example]:
         after = 0
         while page := self._select("id > ? ORDER BY id LIMIT 4096", after):

@@ -68,6 +68,11 @@ class View:
         stored = self.parts.get(kind.PART)
         return None if stored is None else stored.get(kind)
 
+    def ids_after(self, example: int) -> set[int]:
+        """An example that replaced another counts as being as old as that one."""
+        sql = "SELECT id FROM examples WHERE coalesce(since, id) > ?"
+        return {id for (id,) in self.db.run(sql, example)}
+
     def with_parts(self, *parts: Part) -> "View":
         """The view as it would be with these parts fitted to it."""
         added = {p.PART: StoredPart.of(p, self.last_example) for p in parts}

@@ -9,6 +9,7 @@ import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from cutline.text.inflection import indefinite_article
 from cutline.text.sentences import sentences
 from cutline.text.stopwords import AUXILIARIES, DETERMINERS, PREPOSITIONS, word_set
 from cutline.text.tagger import tag
@@ -138,7 +139,7 @@ def _missing_article(phrase: str, countable: Container[str]) -> str:
             break
     if head not in countable or not phrase.partition(" ")[0].istitle():  # "an MRI", but "a CT"
         return ""
-    return "an " if re.match("[aeio]|u(?!ni|s|[rt]e)", tagged[0][0]) else "a "
+    return f"{indefinite_article(tagged[0][0])} "
 
 
 def _uncapitalised(text: str) -> str:

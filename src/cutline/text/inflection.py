@@ -1,4 +1,4 @@
-"""English singulars and plurals."""
+"""English singulars, plurals and indefinite articles."""
 
 import re
 from functools import lru_cache
@@ -20,6 +20,16 @@ _PLURAL_ENDINGS = [
     (re.compile(r"(?:(?<=l|a)f|(?<=i)fe)$"), "ves"),
     (re.compile(r"(?:(?<=s|x|z)|(?<=ch|sh)|(?<=ato))$"), "es"),
 ]
+_VOWEL_SOUND = re.compile(
+    r"(?!uni|uk|us[eu]|ut[ei]|ur[aei]|eu|one\b|once)[aeiou]|hour|hon[eo]|heir|x-|[fhlmnrsx]\d"
+)
+
+
+def indefinite_article(word: str) -> str:
+    """By its sound. Up to three capitals are spelt out: "an MRI", but "a CT"."""
+    if word[:2].isupper() and not (word.isupper() and len(word) > 3):
+        return "an" if word[0] in "AEFHILMNORSX" else "a"
+    return "an" if _VOWEL_SOUND.match(word.lower()) else "a"
 
 
 @lru_cache(maxsize=8192)

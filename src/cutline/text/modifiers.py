@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cutline.text.fluency import is_fluent
+from cutline.text.inflection import indefinite_article
 from cutline.text.sentences import sentences
 from cutline.text.stopwords import PREPOSITIONS, word_set
 from cutline.text.tagger import tag
@@ -31,7 +32,7 @@ def without_modifiers(sentence: str) -> dict[int, str]:
             and "," not in "".join(said[max(at - 1, 0) : at + 1])
         ):
             if before and before[-1].lower() in ("a", "an"):
-                before[-1] = _article(after[0])
+                before[-1] = indefinite_article(after[0])
             plainer[at] = _joined([*before, *after])
     return plainer
 
@@ -116,13 +117,6 @@ def _tagged(sentence: str) -> tuple[list[str], list[str]]:
 
 def _is_finite(said: list[str], at: int) -> bool:
     return not said[at].endswith(("ing", "ed")) and said[at - 1] not in ("a", "an", "the", "and")
-
-
-def _article(word: str) -> str:
-    sounds_vowel = word[0] in "aeiou" and not word.startswith(
-        ("uni", "use", "uk", "ut", "eu", "one")
-    )
-    return "an" if sounds_vowel or word.startswith(("hour", "X-", "SUV", "MRI")) else "a"
 
 
 def _joined(said: list[str]) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
+from cutline.text.inflection import plural
+
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana, Han: a token a character
 _COMBINING = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
 _LETTERS = rf"(?:[^\W{_UNSPACED}]|[{_COMBINING}])+"
@@ -79,4 +81,4 @@ def says(text: str, phrase: str) -> bool:
 
 def says_any(text: str, phrases: Iterable[str]) -> bool:
     """As it is, or as a plural or possessive."""
-    return any(says(text, word + end) for word in phrases for end in ("", "s", "'s"))
+    return any(says(text, form) for p in phrases for form in (p, f"{p}s", f"{p}'s", plural(p)))

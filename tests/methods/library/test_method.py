@@ -88,6 +88,17 @@ def test_length_and_words_can_be_constrained(plain):
     assert not {"table", "grass"} & set(words(" ".join([*caption.alternatives, *caption.keywords])))
 
 
+@pytest.mark.parametrize(("banned", "said"), [("dog", "dogs"), ("bus", "buses"), ("man", "men")])
+def test_a_ban_holds_for_the_plural_in_captions_and_keywords(tmp_path, banned, said):
+    def caption(colour, thing, seed):
+        return f"A {colour} {thing} near two {said}." if seed % 2 else f"A {colour} {thing}."
+
+    library = learnt(tmp_path, caption)
+    assert said in Captioner.load(library, "reuse", require=said).caption(NEW).keywords
+    found = Captioner.load(library, "reuse", ban=banned).caption(NEW)
+    assert said not in words(" ".join([found.text, *found.alternatives, *found.keywords]))
+
+
 def test_a_required_word_that_the_library_lacks_is_used_and_flagged(plain):
     caption = Captioner.load(plain, require="zeppelin").caption(NEW)
     assert "zeppelin" in caption.text and caption.needs_review

@@ -34,7 +34,7 @@ from cutline.methods.settings import Settings
 from cutline.metrics import cider_d
 from cutline.metrics.rouge_1 import rouge_1
 from cutline.runtime.devices import Device
-from cutline.store import View
+from cutline.store import Example, View
 from cutline.store.corpus import Corpus, FitOptions, group_hash
 from cutline.tagging.concepts import Concepts, train_detector
 from cutline.text.ngrams import similarity
@@ -188,10 +188,8 @@ def held_out_folds(corpus: Corpus, lists: Concepts, options: FitOptions) -> list
     """Pictures that the writer never saw, each fold with a detector that never saw them either."""
     if len(corpus.pictured) < _FEWEST_TO_HOLD_OUT:
         return []
-    among = None
-    if writer := corpus.view.part(SmallModel):
-        unseen, seen_up_to = set(writer.held_out), corpus.view.parts["Writer"].seen
-        among = [e for e in corpus.pictured if e.id > seen_up_to or group_hash(e) in unseen]
+    is_trained = corpus.view.part(SmallModel) is not None
+    among = unseen_by(SmallModel.PART, corpus.view, corpus.pictured) if is_trained else None
     small = len(corpus.pictured) < _CROSS_VALIDATE_BELOW
     folds = []
     for held in corpus.folds(0.25, among)[: None if small else 1]:
@@ -203,6 +201,16 @@ def held_out_folds(corpus: Corpus, lists: Concepts, options: FitOptions) -> list
         own = np.einsum("ij,ij->i", corpus.text_means(held), vectors) if len(view.captions) else ()
         folds.append(Fold(view, vectors, [example.captions for example in held], list(own)))
     return folds
+
+
+def unseen_by(part: str, view: View, examples: list[Example]) -> list[Example]:
+    """Those that a trained part did not learn from; none if there is no such part."""
+    if part not in view.parts:
+        return []
+    later = view.ids_after(view.parts[part].seen)
+    writer = view.part(SmallModel) if part == SmallModel.PART else None
+    spared = set(writer.held_out if writer else ())
+    return [e for e in examples if e.id in later or group_hash(e) in spared]
 
 
 def is_negligible(held_out: int, corpus: Corpus) -> bool:

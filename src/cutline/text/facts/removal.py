@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cutline.text.facts.lexicon import ANIMALS, LOCATIVES, NAMING, PICTURE_WORDS, ROLES, may_be_verb
 from cutline.text.facts.word import LABEL_ENDS, SEPARATORS, STOPS, Kind, Word, at, fuse
+from cutline.text.inflection import indefinite_article
 from cutline.text.stopwords import DETERMINERS, PREPOSITIONS, STOP_WORDS, word_set
 from cutline.text.tagger import tag
 
@@ -26,9 +27,6 @@ _LONG_PREPOSITION = re.compile(
     r"|(?:just )?(?:north|south|east|west) of|(?:away|across) from"
     r"|(?:next|close|prior|up|due|back|compared) (?:to|with)|(?:with|of|at|to) an? (?:\w+ )?"
     r"(?:diameter|size|length|height|depth|weight|density|value|price|speed) of)$"
-)
-_VOWEL_SOUND = re.compile(
-    r"(?!uni|us[eu]|ut[ei]|ur[aei]|eu|one\b|once)[aeiou]|hour|hon[eo]|heir|x-|[fhlmnrsx]\d"
 )
 _CLOSERS = {"(": ")", "[": "]", "（": "）", '"': '"', "“": "”", "„": "“", "«": "»"}
 _HALVES = word_set("lobe aspect half horn wing ala branch")  # "one lobe", not "the lobe"
@@ -274,9 +272,7 @@ def _apply(words: list[Word], cut: Cut) -> None:
 def _article(letter: str, word: Word) -> str:
     """ "a" or "an", starting with `letter`."""
     shouting = word.text.isupper() and len(word.text) > 3
-    spelt_out = word.text[:2].isupper() and not shouting
-    vowel = word.text[0] in "AEFHILMNORSX" if spelt_out else _VOWEL_SOUND.match(word.lower)
-    return letter + ("N" if shouting else "n") * bool(vowel)
+    return letter + ("N" if shouting else "n") * (indefinite_article(word.text) == "an")
 
 
 def _texts(words: list[Word]) -> list[str]:
