@@ -44,6 +44,14 @@ def test_the_shipped_terms_are_things_and_none_labels_a_person():
     assert not terms & {"pile", "lots", "standing", "dogs", "group", "asian", "muslim", "wife"}
 
 
+def test_a_pictures_tags_are_the_linear_heads_and_the_same_in_any_batch():
+    tagger, vectors = load_tagger(), unit(np.random.default_rng(0).standard_normal((5, 768)))
+    together = tagger.probabilities(vectors)
+    logits = (vectors - tagger.mean) @ tagger.weight.T + tagger.bias
+    np.testing.assert_allclose(together, 1 / (1 + np.exp(-logits)), rtol=1e-3)
+    np.testing.assert_array_equal(together, [tagger.probabilities(v) for v in vectors])
+
+
 def test_training_finds_used_terms_and_keeps_an_unused_one_findable(tmp_path):
     pytest.importorskip("torch", reason="needs the torch extra")
     from cutline.tagging.train import train_tagger

@@ -13,6 +13,7 @@ from scipy.special import expit
 from cutline.store.search import quantise
 
 WEIGHTS = Path(__file__).with_name("tagger.safetensors")
+_BLOCK = 256  # terms, whose weights fit in a core's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +23,16 @@ class Tagger:
     bias: np.ndarray  # [terms]
     mean: np.ndarray  # [768], of the training pictures' vectors
 
-    def probabilities(self, vector: np.ndarray) -> np.ndarray:
-        """For each term, the probability that a description of the picture would use it."""
-        return expit((vector - self.mean) @ self.weight.T + self.bias)
+    def probabilities(self, vectors: np.ndarray) -> np.ndarray:
+        """[..., 768] -> [..., terms]: the probability that a description would use each term.
+
+        Pictures share the reading of the weights, but each has its own product, which rounds
+        the same in any batch.
+        """
+        rows = (vectors - self.mean)[..., None, :]
+        blocks = (self.weight[at : at + _BLOCK] for at in range(0, len(self.terms), _BLOCK))
+        logits = np.concatenate([rows @ block.T for block in blocks], -1)
+        return expit(logits[..., 0, :] + self.bias)
 
     def best(self, probabilities: np.ndarray, count: int) -> dict[str, float]:
         some = np.argpartition(-probabilities, min(count, len(self.terms) - 1))[:count]

@@ -69,13 +69,18 @@ class Drafting:
     """Results are kept with the picture, so deciding again after a correction costs little."""
 
     def __init__(
-        self, models: Models, picture: Picture, retrieved: Sequence[Hit], settings: Settings
+        self,
+        models: Models,
+        picture: Picture,
+        retrieved: Sequence[Hit],
+        settings: Settings,
+        tags: np.ndarray | None = None,  # the tagger's probabilities, if they are known
     ) -> None:
         self.models, self.picture, self.retrieved = models, picture, retrieved
         self.settings = settings
         asked = models.limits, settings.require, settings.ban, settings.max_words
         self.memo = picture.memo.setdefault(asked, {})
-        self.tags = models.tagger.probabilities(picture.vector)
+        self.tags = models.tagger.probabilities(picture.vector) if tags is None else tags
         self._witnesses = Witnesses(picture, models.text_tower, models.tagger, self.tags, retrieved)
         self.context: Context | None = None  # the writer's, once it has looked at the picture
 

@@ -88,8 +88,10 @@ def _written(batch: Batch, queries: list[Query], load: Callable[[Device], Models
         return [library_with_own_weights(query).with_note(note) for query in queries]
     models = load(batch.device)
     retrieved = bank.similar_captions(batch.vectors, thresholds.BANK_WITNESSES, batch.device)
+    tags = models.tagger.probabilities(batch.vectors)
     jobs = [
-        (q, route(q), Drafting(models, q.picture, retrieved[q.index], q.settings)) for q in queries
+        (q, route(q), Drafting(models, q.picture, retrieved[q.index], q.settings, tags[q.index]))
+        for q in queries
     ]
     cores = models.writer.streams
     groups = batches(jobs, min(-(-len(jobs) // cores), models.limits.together))
