@@ -11,35 +11,33 @@ import json
 import re
 import time
 from pathlib import Path
+from unittest import mock
 
-from measure import in_turns, isolated, print_setting, print_table
+import numpy as np
+from measure import print_setting, print_table, seconds
 
 from cutline import Captioner, reading
-
-
-def caption_all(images, fast, read_text):
-    """Seconds and core-seconds after the first picture, and how many pictures were read."""
-    captioner = Captioner.load(fast=fast, read_text=read_text)
-    captioner.caption(images[0])
-    read, pages = reading.read, []
-    reading.read = lambda *arguments: pages.append(read(*arguments)) or pages[-1]
-    start, start_cpu = time.perf_counter(), time.process_time()
-    list(captioner.caption_many(images))
-    return time.perf_counter() - start, time.process_time() - start_cpu, len(pages)
+from cutline.encoders import batches
 
 
 def photographs(options):
-    images = sorted(options.folder.glob("*.jpg"))[: options.count or 300]
-    runs = {
-        mode: lambda mode=mode: isolated(caption_all, images, not options.default, mode)
-        for mode in ("never", "auto")
-    }
-    rows = []
-    for mode, ((seconds, cpu, read), peak_mb) in in_turns(runs, options.rounds).items():
-        rows.append(
-            [mode, f"{read} of {len(images)}", f"{seconds:.1f}", f"{cpu:.1f}", f"{peak_mb:.0f}"]
-        )
-    print_table(["--read-text", "Read", "Seconds", "Core-seconds", "Peak MB"], rows)
+    """The two modes take turns, a hundred pictures at a time, so that a drift slows both alike."""
+    images = sorted(options.folder.glob("*.jpg"))[: options.count or 800]
+    modes = {m: Captioner.load(fast=not options.default, read_text=m) for m in ("never", "auto")}
+    list(modes["never"].caption_many(images[:16]))
+    print(f"Loading the engine takes {seconds(lambda: reading.read(images[0])):.1f} s, once.")
+    totals = {mode: np.zeros(3) for mode in modes}
+    with mock.patch.object(reading, "read", wraps=reading.read) as read:
+        for turn, some in enumerate(options.rounds * list(batches(images, 100))):
+            for mode in sorted(modes, reverse=bool(turn % 2)):
+                before = read.call_count, time.perf_counter(), time.process_time()
+                list(modes[mode].caption_many(some))
+                after = read.call_count, time.perf_counter(), time.process_time()
+                totals[mode] += np.subtract(after, before) / options.rounds
+    print_table(
+        ["--read-text", f"Read, of {len(images)}", "Seconds", "Core-seconds"],
+        ([mode, *(f"{n:.1f}" for n in total)] for mode, total in totals.items()),
+    )
 
 
 def receipts(options):
@@ -61,7 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", choices=["photographs", "receipts"])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--count", type=int, help="300 photographs or 30 receipts")
+    parser.add_argument("--count", type=int, help="800 photographs or 30 receipts")
     parser.add_argument("--rounds", type=int, default=1)
     parser.add_argument("--default", action="store_true", help="the default method, not --fast")
     options = parser.parse_args()

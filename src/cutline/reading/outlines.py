@@ -10,11 +10,9 @@ _SMALLEST_PX = 14, 30  # height and width; a red letter is smaller
 
 
 def red_outlines(image: Image.Image) -> tuple[Box, ...]:
-    pixels = np.asarray(image, np.int16)
-    others = pixels[..., 1:].max(-1)
-    is_red = (
-        (pixels[..., 0] > others + 90) & (others < 110) & (pixels[..., 1] < pixels[..., 2] + 40)
-    )
+    red, green, blue = (np.asarray(band, np.int16) for band in image.split())
+    others = np.maximum(green, blue)
+    is_red = (red > others + 90) & (others < 110) & (green < blue + 40)
     labels, _ = ndimage.label(is_red, np.ones((3, 3)))
     return tuple(
         Box(columns.start, rows.start, columns.stop, rows.stop)
