@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import threading
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from PIL import ImageOps
 
 from cutline import Captioner, CutlineError, Library, Settings, reading
 from cutline.encoders import Picture, ordered_map
-from cutline.methods.auto import drafting
+from cutline.methods.auto import drafting, pipeline
 from cutline.methods.auto.ranker import CRITERIA, LARGE, Logistic, load_ranker
 from cutline.text.guesses import guesses
 from cutline.text.sentences import sentences
@@ -219,6 +220,24 @@ def test_a_true_correction_serves_a_near_duplicate(corrected, images, pictures):
     correction = "A coral dahlia is in full bloom."
     caption = said(pictures["flower"], corrected(nearly(images["flower"]), correction))
     assert (caption.text, caption.evidence.library) == (correction, "own")
+
+
+@pytest.mark.parametrize(("method", "odds_per_nat"), [("auto", math.exp(0.5)), ("fast", 1)])
+def test_a_trained_librarys_wording_is_not_taken_for_error(
+    corrected, images, pictures, monkeypatch, method, odds_per_nat
+):
+    library = corrected(nearly(images["flower"]), "A coral dahlia is in full bloom.")
+    before = said(pictures["flower"], library, method=method)
+    route = pipeline.route
+    monkeypatch.setattr(pipeline, "route", lambda query: replace(route(query), is_trained=True))
+    after = said(pictures["flower"], library, method=method)
+
+    measures = after.evidence.candidates[0].measures
+    nats = -math.log(measures["likelihood"])
+    was, now = (c.confidence / (1 - c.confidence) for c in (before, after))
+    assert after.text == before.text and after.evidence.candidates[0].origin == "library"
+    assert nats > 1 and now == pytest.approx(was * odds_per_nat**nats, rel=1e-3)
+    assert measures["usable"] < measures["truth"] == after.confidence
 
 
 def test_a_library_with_words_of_its_own_answers_and_lends_its_style(tmp_path, pictures, captions):

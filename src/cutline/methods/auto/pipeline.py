@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.special import expit, logit
 
 from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
@@ -168,7 +169,8 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     # Rank. A library's caption that holds up as well as the writer's best comes first.
     if fitting := _fitting(borrowed, candidates, way):
         notes.append("The library's caption holds up against the writer's, so it comes first.")
-        runners_up, candidates = candidates, fitting
+        refund = drafting.models.limits.wording_logit if way.is_trained else 0
+        runners_up, candidates = candidates, [_recalibrated(c, refund) for c in fitting]
     else:
         runners_up = []
     if not candidates:
@@ -215,6 +217,14 @@ def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) ->
         return credible if way.has_near_duplicate else credible[:1]
     best = max((candidate.measures["usable"] for candidate in written), default=0)
     return [c for c in borrowed if c.measures["usable"] >= best - thresholds.LIBRARY_LEAD]
+
+
+def _recalibrated(candidate: Candidate, logit_per_nat: float) -> Candidate:
+    """The ranker learnt from the writer's own drafts, so it takes unfamiliar wording for error."""
+    measures = candidate.measures
+    truth = float(expit(logit(measures["truth"]) - logit_per_nat * np.log(measures["likelihood"])))
+    usable = measures["usable"] * truth / measures["truth"]
+    return replace(candidate, measures={**measures, "truth": truth, "usable": usable})
 
 
 def _further_sentences(first: str, drafting: Drafting, dress: Callable[[str], str]) -> list[Scored]:

@@ -9,10 +9,15 @@ class ForWriter(NamedTuple):
     together: int  # pictures that one core drafts for in step
     finalists: int  # drafts that are scored in full
     own_words_nats: float  # a token: a caption that surprises it more is beyond its checking
+    wording_logit: float  # what a trained library's caption gets back for each nat of that surprise
 
 
-LARGE = ForWriter(beams=4, length_nats=0.0, together=4, finalists=4, own_words_nats=5.5)
-SMALL = ForWriter(beams=6, length_nats=0.5, together=32, finalists=6, own_words_nats=6.5)
+LARGE = ForWriter(
+    beams=4, length_nats=0.0, together=4, finalists=4, own_words_nats=5.5, wording_logit=0.5
+)
+SMALL = ForWriter(
+    beams=6, length_nats=0.5, together=32, finalists=6, own_words_nats=6.5, wording_logit=0.0
+)
 
 MONOCHROME_LEVELS = 15  # of chroma: readers marked most "black-and-white" captions above it false
 FEWEST_WORDS = 3  # fewer make no sentence
