@@ -193,7 +193,7 @@ def defaults_table(bench):
     score_table("Each method at its defaults", bench, runs, metrics)
     lead = compare(bench.scores(runs["fast"]), bench.scores(runs["isia"]))
     print(
-        "\nauto less isia:",
+        "\nfast less isia:",
         "; ".join(f"{m} {cell(lead[m].value, lead[m].interval)}" for m in metrics),
     )
     rows = []
