@@ -138,6 +138,7 @@ def coco(data: Path, work: Path) -> None:
     train(library)
     report("library, trained", library, cases, "library")
     against_peers(data, report("fast, trained", library, cases, "fast"), cases)
+    report("auto, trained", library, cases, "auto")
 
 
 def starter(data: Path, _: Path) -> None:
