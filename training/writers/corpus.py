@@ -55,6 +55,11 @@ def graded(method: str, use: str | None = None) -> list[Row]:
     return [row for row in rows if use in (None, row["use"])]
 
 
+def proposed() -> list[Row]:
+    """Graded captions that trained libraries wrote, each with its library's `support`."""
+    return read_rows(OURS / "library_grades.jsonl")
+
+
 def tagged(data: Path, work: Path) -> list[Row]:
     """What the tagger and the default writer learn. Grades teach nothing after the reference."""
     rows, held_out = captioned(data), {row["id"] for row in graded("default")}

@@ -138,7 +138,8 @@ def main():
 
     for_writer = corpus.graded("default", "writer")[: given.graded]
     for_ranker = corpus.graded("default", "ranker")[: given.graded]
-    gather([*corpus.captioned(data), *for_writer, *for_ranker], data, work)
+    proposed = corpus.proposed()[: given.graded]
+    gather([*corpus.captioned(data), *for_writer, *for_ranker, *proposed], data, work)
     learnt = corpus.tagged(data, work)
     shipped = tagger.WEIGHTS, adapter.WEIGHTS, ranker.LARGE
     tagger_file, adapter_file, ranker_file = built = [work / path.name for path in shipped]
@@ -150,7 +151,8 @@ def main():
         train_writer(learnt, given.references, for_writer, found, work, device).save(adapter_file)
     models = large_models("cpu", LargeWriter("cpu", adapter_file))._replace(tagger=found)
     features = work / "default_features.jsonl"
-    stages.train_ranker(for_ranker, models, data, features).save(ranker_file)
+    fitted = stages.train_ranker(for_ranker, models, data, features)
+    stages.for_libraries(fitted, proposed, models, features).save(ranker_file)
     for new, old in zip(built, shipped, strict=True):
         shutil.copyfile(new, old)
 

@@ -151,12 +151,15 @@ def main():
     data, work, device = given.data, given.work, resolve_device(given.device)
 
     writer_file, ranker_file = work / small.WEIGHTS.name, work / ranker.SMALL.name
-    for_ranker = corpus.graded("fast", "ranker")
-    gather([*corpus.captioned(data), *corpus.graded("default"), *corpus.graded("fast")], data, work)
+    for_ranker, proposed = corpus.graded("fast", "ranker"), corpus.proposed()
+    graded = [*corpus.graded("default"), *corpus.graded("fast"), *proposed]
+    gather([*corpus.captioned(data), *graded], data, work)
     if not writer_file.exists():
         writer_file.write_bytes(pack(train_writer(data, work, given.epochs, device)))
     models = small_models("cpu", small.load_small_model(writer_file).on("cpu"))
-    stages.train_ranker(for_ranker, models, data, work / "fast_features.jsonl").save(ranker_file)
+    features = work / "fast_features.jsonl"
+    fitted = stages.train_ranker(for_ranker, models, data, features)
+    stages.for_libraries(fitted, proposed, models, features).save(ranker_file)
     shutil.copyfile(writer_file, small.WEIGHTS)
     shutil.copyfile(ranker_file, ranker.SMALL)
 

@@ -13,7 +13,7 @@ from cutline.methods import Settings
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.drafting import Drafting, Models
 from cutline.methods.auto.ranker import Ranker
-from cutline.methods.auto.train import Graded, fit_logistic, fit_ranker
+from cutline.methods.auto.train import Graded, fit_logistic, fit_ranker, fit_to_libraries
 from cutline.store.starter import starter_store
 from cutline.tagging.keywords import bears_out, term_features
 from cutline.tagging.tagger import Tagger
@@ -126,3 +126,12 @@ def train_ranker(rows: Sequence[Row], models: Models, data: Path, features: Path
             terms += found["terms"].values()
             borne_out += [bears_out(said, term) for term in found["terms"]]
     return fit_ranker(pictures, fit_logistic(terms, borne_out), tuple(models.ranker.weights))
+
+
+def for_libraries(ranker: Ranker, rows: Sequence[Row], models: Models, features: Path) -> Ranker:
+    proposals = [
+        Graded(found["drafts"][draft["text"]], draft["grade"], draft["support"])
+        for row, found in zip(rows, measured(rows, models, features), strict=True)
+        for draft in row["drafts"]
+    ]
+    return fit_to_libraries(ranker, proposals)

@@ -1,4 +1,4 @@
-"""What follows a ranking: confidence and keywords, then text in the picture, names and subject."""
+"""What follows a ranking: confidence and keywords, then text in the picture and wording."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,14 +14,16 @@ from cutline.methods.query import Batch, Query
 from cutline.methods.quoting import with_words
 from cutline.methods.ranking import Candidate, Ranking
 from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
+from cutline.methods.settings import Settings
 from cutline.methods.subject import with_subject
 from cutline.store import Hit
 from cutline.tagging.concepts import Concepts
 from cutline.text.facts import generalise
 from cutline.text.facts.names import is_english
+from cutline.text.fragments import whole_sentence
 from cutline.text.stopwords import content_of, word_set
 from cutline.text.terms import terms
-from cutline.text.words import says_any, segments
+from cutline.text.words import carried_over, says_any, segments
 
 _SUGGESTING = 3  # how many of the leading candidates offer what was left out of them
 _MOST_KEYWORDS = 8
@@ -87,15 +89,42 @@ def each_picture(caption: Callable[[Query], Caption]) -> Callable[[Batch], list[
 
 
 def postprocess(
-    batch: Batch, captions: Sequence[Caption], may_quote: bool = False
+    batch: Batch, captions: Sequence[Caption], may_reword: bool = False
 ) -> list[Caption]:
     """Every method's last step. Text is read only now, so that it cannot steer the method."""
-    done = with_words(batch, captions, may_quote)
+    done = with_words(batch, captions, may_reword)
+    if may_reword and _wants_sentences(batch):
+        done = [_in_whole_sentences(caption, batch.settings) for caption in done]
     if not batch.view.is_starter:
         done = [_language_checked(caption, batch.part(Language)) for caption in done]
     if batch.settings.subject.strip():
         done = [with_subject(c, p, batch) for c, p in zip(done, batch.pictures, strict=True)]
     return done
+
+
+def _wants_sentences(batch: Batch) -> bool:
+    """A training set does not, nor a library whose captions are not written as sentences are."""
+    language = batch.part(Language)
+    is_styled = language.has_style and not (batch.view.is_starter or language.style.is_plain)
+    return not (is_styled or batch.settings.subject.strip())
+
+
+def _in_whole_sentences(caption: Caption, settings: Settings) -> Caption:
+    """What the writer said, as far as the settings allow. A library's words stay as they are."""
+    evidence = caption.evidence
+    if evidence.library != "starter" or evidence.candidates[0].origin != "writer":
+        return caption
+    whole = {text: whole_sentence(text) for text in (caption.text, *caption.alternatives)}
+    whole = {old: new if settings.allows(new) else old for old, new in whole.items()}
+    text, *others = dict.fromkeys(whole.values())
+    candidates = tuple(replace(c, text=whole.get(c.text, c.text)) for c in evidence.candidates)
+    return replace(
+        caption,
+        text=text,
+        alternatives=tuple(others),
+        evidence=replace(evidence, candidates=candidates),
+        word_error_probs=carried_over(caption.word_error_probs, caption.text, text),
+    )
 
 
 def _language_checked(caption: Caption, language: Language) -> Caption:

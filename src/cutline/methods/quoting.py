@@ -69,8 +69,8 @@ def _is_ours(caption: Caption, batch: Batch) -> bool:
         return False
     if batch.view.is_starter:
         return True
-    style, plain = batch.part(Language).style, "A plain sentence."
-    return style.apply(plain) == plain or style.apply(caption.text) != caption.text
+    style = batch.part(Language).style
+    return style.is_plain or style.apply(caption.text) != caption.text
 
 
 def _rewritten(

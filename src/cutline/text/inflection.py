@@ -39,6 +39,10 @@ def singulars(word: str) -> tuple[str, ...]:
     return (*regular, _SINGULARS[word]) if word in _SINGULARS else regular
 
 
+def is_plural(noun: str) -> bool:
+    return noun in _SINGULARS or (noun.endswith("s") and not noun.endswith(("ss", "us", "is")))
+
+
 def plural(noun: str) -> str:
     """By the usual rules, as if it could be counted."""
     for pattern, ending in _PLURAL_ENDINGS:

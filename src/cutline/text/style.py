@@ -96,6 +96,11 @@ class Style:
                 break
         return self.prefix + body + self.suffix
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it leaves an ordinary sentence as it is."""
+        return self.apply("A plain sentence.") == "A plain sentence."
+
     def to_json(self) -> str:
         return json.dumps(asdict(self))
 

@@ -113,5 +113,6 @@ def test_a_caption_in_words_unknown_to_the_writer_is_beyond_its_checking(picture
     scorer = drafting.Drafting(
         drafting.small_models("cpu"), picture, hits, Captioner.load().settings
     )
-    plain, foreign = scorer.score(["A coral dahlia is in full bloom.", "Eine Dahlie im Garten."])
-    assert plain.surprise_nats < thresholds.SMALL.own_words_nats < foreign.surprise_nats
+    scored = scorer.score(["A coral dahlia is in full bloom.", "Eine Dahlie im Garten."])
+    plain, foreign = (each.features["surprise_per_token"] for each in scored)
+    assert plain < thresholds.SMALL.own_words_nats < foreign

@@ -15,6 +15,8 @@ from cutline import Captioner, CutlineError, Library, Settings, reading
 from cutline.encoders import Picture, ordered_map
 from cutline.methods.auto import drafting, pipeline
 from cutline.methods.auto.ranker import CRITERIA, LARGE, Logistic, load_ranker
+from cutline.methods.ranking import Candidate
+from cutline.text.fragments import whole_sentence
 from cutline.text.guesses import guesses
 from cutline.text.sentences import sentences
 from cutline.text.words import words
@@ -222,22 +224,33 @@ def test_a_true_correction_serves_a_near_duplicate(corrected, images, pictures):
     assert (caption.text, caption.evidence.library) == (correction, "own")
 
 
-@pytest.mark.parametrize(("method", "odds_per_nat"), [("auto", math.exp(0.5)), ("fast", 1)])
-def test_a_trained_librarys_wording_is_not_taken_for_error(
-    corrected, images, pictures, monkeypatch, method, odds_per_nat
-):
-    library = corrected(nearly(images["flower"]), "A coral dahlia is in full bloom.")
-    before = said(pictures["flower"], library, method=method)
-    route = pipeline.route
-    monkeypatch.setattr(pipeline, "route", lambda query: replace(route(query), is_trained=True))
-    after = said(pictures["flower"], library, method=method)
+@pytest.fixture
+def offered(monkeypatch, pictures):
+    """The flower's caption, when a trained library proposes these texts with this support."""
 
-    measures = after.evidence.candidates[0].measures
-    nats = -math.log(measures["likelihood"])
-    was, now = (c.confidence / (1 - c.confidence) for c in (before, after))
-    assert after.text == before.text and after.evidence.candidates[0].origin == "library"
-    assert nats > 1 and now == pytest.approx(was * odds_per_nat**nats, rel=1e-3)
-    assert measures["usable"] < measures["truth"] == after.confidence
+    def offered(method, texts, searched, drafts, grounded, size):
+        support = {"library_searched": searched, "library_drafts": drafts}
+        support |= {"library_grounded": grounded, "library_size": math.log(size)}
+        way = pipeline.Route(
+            proposals=tuple(Candidate(text, "writer") for text in texts),
+            support=(support,) * len(texts),
+        )
+        monkeypatch.setattr(pipeline, "route", lambda _: way)
+        return said(pictures["flower"], method=method)
+
+    return offered
+
+
+@pytest.mark.parametrize("method", ["auto", "fast"])
+def test_a_trained_library_comes_first_only_with_a_caption_that_holds_up(offered, method):
+    false, bare = "A man rides a brown horse on a beach.", "A flower."
+    true = "A close up of a large pink flower in a garden."
+    well, hardly = (0.2, 0.7, 0.8, 50_000), (0.02, 0.3, 0.2, 200)
+    own, caption = offered(method, [], *well), offered(method, [false, bare, true], *well)
+
+    assert caption.text == true != own.text and not caption.needs_review
+    assert offered(method, [false, bare], *well).text == own.text
+    assert offered(method, [true], *hardly).text == own.text
 
 
 def test_a_library_with_words_of_its_own_answers_and_lends_its_style(tmp_path, pictures, captions):
@@ -249,7 +262,10 @@ def test_a_library_with_words_of_its_own_answers_and_lends_its_style(tmp_path, p
     own = Captioner.load(library).caption(toy.picture("red", "ball", 7))
     assert "colourway red" in own.text and own.evidence.library == "own"
     other = said(pictures["flower"], library)
-    assert other.text == f"stock item: {captions['flower'].text.lower().rstrip('.')}"
+    draft = other.text.removeprefix("stock item: ")
+    assert (
+        draft != other.text and whole_sentence(f"{draft.capitalize()}.") == captions["flower"].text
+    )
 
 
 def test_the_command_explains_and_fast_is_another_method(run, images):
@@ -257,3 +273,20 @@ def test_the_command_explains_and_fast_is_another_method(run, images):
     assert default.status == fast.status == 0
     assert "auto on the starter" in default.out and "truth" in default.out
     assert "fast on the starter" in fast.out and "likeness" not in fast.out
+
+
+@pytest.mark.parametrize(
+    ("settings", "text"),
+    [
+        ({}, "A close-up shows a pink dahlia."),
+        ({"ban": ["shows"]}, "A close-up of a pink dahlia."),
+        ({"subject": "ohwx flower"}, "A close-up of ohwx flower."),
+    ],
+)
+def test_a_draft_without_a_verb_gets_one_where_the_settings_allow(
+    monkeypatch, pictures, settings, text
+):
+    monkeypatch.setattr(drafting.Drafting, "shortlist", lambda *_: ["A close-up of a pink dahlia."])
+    caption = said(pictures["flower"], fast=True, **settings)
+    assert caption.text == text and len(caption.word_error_probs) == len(text.split())
+    assert "subject" in settings or caption.evidence.candidates[0].text == text

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutline.methods.auto.ranker import CRITERIA, LARGE, Logistic, load_ranker
-from cutline.methods.auto.train import Graded, fit_ranker
+from cutline.methods.auto.train import Graded, fit_ranker, fit_to_libraries
 
 NAMES = tuple(load_ranker(LARGE).true.weights)
 
@@ -49,6 +49,19 @@ def test_a_thin_draft_is_true_but_not_usable(fitted):
 def test_weights_go_to_the_criteria_that_foretell_grades(fitted):
     assert sum(fitted.weights.values()) == pytest.approx(1, abs=0.01)
     assert fitted.weights["usable"] + fitted.weights["truth"] > 0.7
+
+
+def test_a_librarys_support_counts_for_its_own_captions_alone(fitted):
+    drafts = [draft for picture in pictures(200, 3) for draft in picture]
+    proposals = [
+        Graded(draft.features, draft.grade if at % 2 else "slip", {"borne_out": at % 2})
+        for at, draft in enumerate(drafts)
+    ]
+    ranker = fit_to_libraries(fitted, proposals)
+    features = drafts[0].features | {"check_true": 3}
+    without, with_it = (ranker.criteria(features, {"borne_out": n})["truth"] for n in (0, 1))
+    assert without < 0.3 and with_it > 0.7
+    assert ranker.criteria(features) == fitted.criteria(features)
 
 
 def test_it_is_saved_whole(fitted, tmp_path):

@@ -60,8 +60,8 @@ def _text_tower(device: Device) -> TextEncoder:
 
 class Scored(NamedTuple):
     text: str
+    features: Features
     criteria: dict[str, float]
-    surprise_nats: float  # a token
     word_error_probs: tuple[float, ...]  # for each word, the probability that it is false
 
 
@@ -123,7 +123,7 @@ class Drafting:
             found, criteria = self._checked(texts, after), self.models.ranker.criteria
             measured = self._witnesses.features(found, self.propose(after), after)
             scored = {
-                text: Scored(text, criteria(f), -c.per_token, tuple(expit(c.false).tolist()))
+                text: Scored(text, f, criteria(f), tuple(expit(c.false).tolist()))
                 for (text, c), f in zip(found.items(), measured, strict=True)
             }
             self.memo[key] = [scored[text] for text in texts]

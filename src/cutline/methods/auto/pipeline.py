@@ -1,12 +1,12 @@
 """`auto` and `fast`, from top to bottom: route, propose, clean, score, rank, flag."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
-from scipy.special import expit, logit
 
 from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
@@ -21,6 +21,7 @@ from cutline.methods.auto.drafting import (
     propose_together,
     small_models,
 )
+from cutline.methods.auto.features import Features
 from cutline.methods.auto.ranker import CRITERIA, WITHOUT_TEXT_TOWER
 from cutline.methods.auto.templated import templated
 from cutline.methods.calibration import (
@@ -28,6 +29,7 @@ from cutline.methods.calibration import (
     is_out_of_distribution,
     near_duplicates,
 )
+from cutline.methods.criteria import decision_matrix
 from cutline.methods.library.method import bare_caption, library_with_own_weights
 from cutline.methods.library.pools import LibrarySettings
 from cutline.methods.postprocess import postprocess
@@ -53,7 +55,7 @@ class Route:
     answer: Caption | None = None  # what the library alone would say
     proposals: tuple[Candidate, ...] = ()  # those of its candidates that can be said as they are
     has_near_duplicate: bool = False  # an example is far nearer than examples usually are
-    is_trained: bool = False  # the user has had it learn to write such captions
+    support: tuple[Features, ...] = ()  # for each proposal, if the library has been trained
     is_covered: bool = False  # the library has several pictures of this kind
     style: Style | None = None
 
@@ -78,7 +80,7 @@ def _caption_batch(batch: Batch, load: Callable[[Device], Models]) -> list[Capti
     found = [templated(query) for query in queries]
     rest = [query for query, caption in zip(queries, found, strict=True) if caption is None]
     written = iter(_written(batch, rest, load) if rest else ())
-    return postprocess(batch, [caption or next(written) for caption in found], may_quote=True)
+    return postprocess(batch, [caption or next(written) for caption in found], may_reword=True)
 
 
 def _written(batch: Batch, queries: list[Query], load: Callable[[Device], Models]) -> list[Caption]:
@@ -117,14 +119,31 @@ def route(query: Query) -> Route:
     if not (near or described or is_trained):
         return Route(style=style)
     answer = library_with_own_weights(query)
-    proposals = list(filter(_stands_alone, answer.evidence.candidates))
+    proposals = (*filter(_stands_alone, answer.evidence.candidates),)[
+        : thresholds.LIBRARY_PROPOSALS
+    ]
     return Route(
         answer=answer,
-        proposals=tuple(proposals[: thresholds.LIBRARY_PROPOSALS]),
+        proposals=proposals,
         has_near_duplicate=bool(near_duplicates(query)),
-        is_trained=is_trained,
+        support=library_support(query, proposals) if is_trained and proposals else (),
         is_covered=is_trained or described or len(near) >= thresholds.NEAR_EXAMPLES,
         style=style,
+    )
+
+
+def library_support(query: Query, proposals: Sequence[Candidate]) -> tuple[Features, ...]:
+    """How far the library's captions, writer and detector bear each out, and how much it knows."""
+    size = float(np.log1p(len(query.view.captions)))
+    matrix = decision_matrix(query, proposals, ("searched", "drafts", "grounded"))
+    return tuple(
+        {
+            "library_searched": min(searched, thresholds.MOST_AGREEMENT),
+            "library_drafts": drafts,
+            "library_grounded": grounded,
+            "library_size": size,
+        }
+        for searched, drafts, grounded in matrix.tolist()
     )
 
 
@@ -151,7 +170,7 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     if way.settled:
         return way.settled
     lent = drafting.score([_plain(c.text, query.language.style) for c in way.proposals])
-    if lent and lent[0].surprise_nats > drafting.models.limits.own_words_nats:
+    if lent and lent[0].features["surprise_per_token"] > drafting.models.limits.own_words_nats:
         if way.has_near_duplicate or way.is_covered:
             return _in_own_words(way)
         lent = []
@@ -161,16 +180,17 @@ def _caption(query: Query, way: Route, drafting: Drafting) -> Caption:
     keeps = partial(is_clean, settings=settings, dress=dress)
     written = drafting.score(drafting.shortlist(clean(drafts, keeps), keeps))
     candidates = [Candidate(dress(s.text), "writer", measures=s.criteria) for s in written]
+    criteria = drafting.models.ranker.criteria
     borrowed = [
-        replace(c, origin="library", text=dress(s.text), measures=s.criteria)
-        for c, s in zip(way.proposals, lent, strict=False)
+        replace(c, origin="library", text=dress(s.text), measures=criteria(s.features, support))
+        for c, s, support in zip_longest(way.proposals, lent, way.support)
+        if s
     ]
 
     # Rank. A library's caption that holds up as well as the writer's best comes first.
     if fitting := _fitting(borrowed, candidates, way):
         notes.append("The library's caption holds up against the writer's, so it comes first.")
-        refund = drafting.models.limits.wording_logit if way.is_trained else 0
-        runners_up, candidates = candidates, [_recalibrated(c, refund) for c in fitting]
+        runners_up, candidates = candidates, fitting
     else:
         runners_up = []
     if not candidates:
@@ -212,19 +232,13 @@ def _word_error_probs(text: str, checked: list[Scored]) -> tuple[float, ...]:
 
 
 def _fitting(borrowed: list[Candidate], written: list[Candidate], way: Route) -> list[Candidate]:
-    if way.has_near_duplicate or way.is_trained:
-        credible = [c for c in borrowed if c.measures["truth"] >= thresholds.CREDIBLE_TRUTH]
-        return credible if way.has_near_duplicate else credible[:1]
+    if way.has_near_duplicate:
+        return [c for c in borrowed if c.measures["truth"] >= thresholds.CREDIBLE_TRUTH]
     best = max((candidate.measures["usable"] for candidate in written), default=0)
+    if way.support:
+        offered = sorted(borrowed, key=lambda c: -c.measures["usable"])[:1]
+        return [c for c in offered if c.measures["usable"] >= best * thresholds.TRAINED_SHARE]
     return [c for c in borrowed if c.measures["usable"] >= best - thresholds.LIBRARY_LEAD]
-
-
-def _recalibrated(candidate: Candidate, logit_per_nat: float) -> Candidate:
-    """The ranker learnt from the writer's own drafts, so it takes unfamiliar wording for error."""
-    measures = candidate.measures
-    truth = float(expit(logit(measures["truth"]) - logit_per_nat * np.log(measures["likelihood"])))
-    usable = measures["usable"] * truth / measures["truth"]
-    return replace(candidate, measures={**measures, "truth": truth, "usable": usable})
 
 
 def _further_sentences(first: str, drafting: Drafting, dress: Callable[[str], str]) -> list[Scored]:

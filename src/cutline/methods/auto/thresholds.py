@@ -9,15 +9,10 @@ class ForWriter(NamedTuple):
     together: int  # pictures that one core drafts for in step
     finalists: int  # drafts that are scored in full
     own_words_nats: float  # a token: a caption that surprises it more is beyond its checking
-    wording_logit: float  # what a trained library's caption gets back for each nat of that surprise
 
 
-LARGE = ForWriter(
-    beams=4, length_nats=0.0, together=4, finalists=4, own_words_nats=5.5, wording_logit=0.5
-)
-SMALL = ForWriter(
-    beams=6, length_nats=0.5, together=32, finalists=6, own_words_nats=6.5, wording_logit=0.0
-)
+LARGE = ForWriter(beams=4, length_nats=0.0, together=4, finalists=4, own_words_nats=5.5)
+SMALL = ForWriter(beams=6, length_nats=0.5, together=32, finalists=6, own_words_nats=6.5)
 
 MONOCHROME_LEVELS = 15  # of chroma: readers marked most "black-and-white" captions above it false
 FEWEST_WORDS = 3  # fewer make no sentence
@@ -35,7 +30,7 @@ NEAR_COSINE = 0.75  # an example this near may lend its caption
 NEAR_EXAMPLES = 3  # so many near examples show that the library covers such pictures
 LIBRARY_PROPOSALS = 3
 LIBRARY_LEAD = 0.05  # in probability of being good: what a library's caption may lack and still win
-CREDIBLE_TRUTH = (
-    0.25  # a near duplicate's or a trained library's caption stands if this likely true
-)
+TRAINED_SHARE = 2 / 3  # of the writer's probability, for a trained library's caption to win
+MOST_AGREEMENT = 0.25  # with a library's other captions, that counts: 1 in 40 graded ones had more
+CREDIBLE_TRUTH = 0.25  # a near duplicate's caption stands if it is this likely to be true
 STANDS_ALONE_WORDS = 12  # a caption that lost a name must have this many words left

@@ -20,6 +20,7 @@ _STEPS, _LEAST_GAIN = (0.0, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6), 0.004
 class Graded(NamedTuple):
     features: Features
     grade: str
+    support: Features | None = None  # of the trained library that proposed it
 
 
 def fit_logistic(rows: Sequence[Mapping[str, float]], labels: Sequence[bool]) -> Logistic:
@@ -36,15 +37,25 @@ def fit_ranker(
     pictures: Sequence[Sequence[Graded]], keyword: Logistic, criteria: Sequence[str]
 ) -> Ranker:
     """`pictures` has the graded drafts of each picture, none of which the writer learnt from."""
-    drafts = [draft for picture in pictures for draft in picture]
-    true = [draft for draft in drafts if draft.grade in ("good", "thin")]
-    ranker = Ranker(
-        fit_logistic([d.features for d in drafts], [d.grade in ("good", "thin") for d in drafts]),
-        fit_logistic([d.features for d in true], [d.grade == "good" for d in true]),
-        keyword,
-        dict.fromkeys(criteria, 0.0) | {"usable": 1.0},
-    )
+    true, particular = _fit_grades([draft for picture in pictures for draft in picture])
+    ranker = Ranker(true, particular, keyword, dict.fromkeys(criteria, 0.0) | {"usable": 1.0})
     return replace(ranker, weights=_fit_weights(ranker, pictures))
+
+
+def fit_to_libraries(ranker: Ranker, proposals: Sequence[Graded]) -> Ranker:
+    """`proposals` are trained libraries' captions of pictures that they do not hold."""
+    stacked = [Graded(ranker.stacked(p.features, p.support or {}), p.grade) for p in proposals]
+    true, particular = _fit_grades(stacked)
+    return replace(ranker, library_true=true, library_particular=particular)
+
+
+def _fit_grades(texts: Sequence[Graded]) -> tuple[Logistic, Logistic]:
+    """That a text is true, and that a true one is good."""
+    true = [text for text in texts if text.grade in ("good", "thin")]
+    return (
+        fit_logistic([t.features for t in texts], [t.grade in ("good", "thin") for t in texts]),
+        fit_logistic([t.features for t in true], [t.grade == "good" for t in true]),
+    )
 
 
 def _fit_weights(ranker: Ranker, pictures: Sequence[Sequence[Graded]]) -> dict[str, float]:

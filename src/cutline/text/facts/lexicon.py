@@ -33,11 +33,15 @@ def lexicon() -> Lexicon:
     return Lexicon(**{name: word_set(listing) for name, listing in lists.items()})
 
 
+def participles(word: str) -> set[str]:
+    """What the -ing form of a word such as "wave" or "waves" could be."""
+    stem = re.sub("(?<!s)s$", "", re.sub("ies$", "y", word))
+    forms = stem, stem.removesuffix("e"), stem + stem[-1:], re.sub("ie$", "y", stem)
+    return {f"{form}ing" for form in forms}
+
+
 def may_be_verb(word: str) -> bool:
-    """Whether the dictionary has an -ing form of a word such as "wave" or "waves"."""
-    stem = re.sub("ies$", "y", word).removesuffix("s")
-    forms = (stem, stem.removesuffix("e"), stem + stem[-1:])
-    return any(f"{form}ing" in lexicon().common for form in forms)
+    return not participles(word).isdisjoint(lexicon().common)
 
 
 def is_clinical(words: list[str]) -> bool:
