@@ -18,7 +18,9 @@ FRAGMENTS = {
     "A city street at dusk.": "This is a city street at dusk.",
     "Three white mugs.": "These are three white mugs.",
     "A brown butterfly. Its wings are open.": "This is a brown butterfly. Its wings are open.",
-    'A bar chart titled "Rain is rare. Why?"': 'A bar chart is titled "Rain is rare. Why?"',
+    'A chart titled "Rain is rare. Why?"': 'This is a chart titled "Rain is rare. Why?"',
+    'A screenshot of the "Open" dialog box.': 'A screenshot shows the "Open" dialog box.',
+    'A screenshot of a page that reads "Hi".': 'A screenshot shows a page that reads "Hi".',
     'A door reading "Push".': 'This is a door reading "Push".',
 }
 SENTENCES = [

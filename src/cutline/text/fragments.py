@@ -64,12 +64,12 @@ def _is_several(subject: list[str]) -> bool:
 
 def _may_be_main_verb(words: list[str], tags: list[str], at: int) -> bool:
     before, word, following, *_ = *words[at - 1 :], ""
-    if word in STOP_WORDS or following == "of" or word.endswith(("ing", "ed")):
+    if word in STOP_WORDS or word == _QUOTED or following == "of" or word.endswith(("ing", "ed")):
         return False
     if before in STOP_WORDS - _PARTICLES:
         return False
     if is_plural(before):
-        return True
+        return before != _QUOTED or is_plural(word)
     if not (may_be_verb(word) and (is_plural(word) or _is_several(words[:at]))):
         return False
     joints = (s for s in range(at) if words[s] in STOP_WORDS)
