@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
-from cutline.templates.classifier import Features, fit_template
+from cutline.templates.classifier import Features, fit_template, flagging_limit
 from cutline.templates.colours import BASIC_COLOURS, basic_shares, histogram
 from cutline.templates.template import find_templates
 
@@ -64,3 +64,19 @@ def test_a_classifier_of_another_palette_still_reads_vectors(model):
     older = replace(model, colour_terms=None, usual_colours=np.zeros(216))
     seen = older.probabilities(np.zeros(16), photograph("red", "white"))
     assert np.allclose(np.hstack(seen), np.hstack(model.probabilities(np.zeros(16), None)))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "limit"),
+    [
+        ([0.99] * 50, [0.6, 0.8, 0.85, 0.94, 0.95], 0.94),  # confident mistakes
+        ([0.8] * 20, [0.55] * 7 + [0.85] * 3, 0.85),
+        ([0.8] * 20, [0.55] * 9, 0.8),
+        ([0.6, 0.99], [], 0.9),
+        ([], [1.0] * 9, 0.97),
+    ],
+)
+def test_the_limit_for_flagging_follows_how_sure_the_held_out_mistakes_were(right, wrong, limit):
+    chances = np.array([[p, 1 - p] for p in right + wrong])
+    said = np.eye(2)[[0] * len(right) + [1] * len(wrong)]
+    assert flagging_limit([(chances, said), (said, said)]) == pytest.approx(limit)

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from cutline.methods.criteria import grounded, likeness
 from cutline.methods.query import Batch, Query, once
 from cutline.methods.ranking import Candidate
+from cutline.probability import expit
 from cutline.store import Hit
 from cutline.text.stopwords import content_of
 
@@ -44,7 +45,7 @@ class Calibration(Struct, frozen=True):
     def confidence(self, features: Mapping[str, float]) -> float:
         """A logistic model of a caption's `FEATURES`."""
         logit = sum(weight * features.get(name, 1) for name, weight in self.coefficients.items())
-        return float(0.5 + 0.5 * np.tanh(logit / 2))
+        return float(expit(logit))
 
 
 def calibration_of(query: Query) -> Calibration:

@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import softmax
 
 from cutline.encoders import DEFAULT_ENCODER, Picture, load_text_encoder, unit
 from cutline.language import Language
 from cutline.methods.query import Batch
 from cutline.methods.results import Caption
+from cutline.probability import softmax
 from cutline.runtime.devices import Device
 from cutline.text.facts.names import is_english
 from cutline.text.modifiers import beginnings

@@ -13,9 +13,9 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from cutline.encoders import TextEncoder, batches, unit
+from cutline.probability import expit
 from cutline.store.parts import unpack
 from cutline.templates.template import find_templates
 from cutline.text.facts import Names, generalise, stems

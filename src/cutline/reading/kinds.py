@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
+from cutline.probability import expit
 from cutline.reading import documents
 from cutline.reading.page import Page
 from cutline.tagging.tagger import load_tagger

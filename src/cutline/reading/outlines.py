@@ -2,7 +2,6 @@
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
 from cutline.reading.page import Box
 
@@ -10,6 +9,8 @@ _SMALLEST_PX = 14, 30  # height and width; a red letter is smaller
 
 
 def red_outlines(image: Image.Image) -> tuple[Box, ...]:
+    from scipy import ndimage
+
     red, green, blue = (np.asarray(band, np.int16) for band in image.split())
     others = np.maximum(green, blue)
     is_red = (red > others + 90) & (others < 110) & (green < blue + 40)
@@ -23,6 +24,8 @@ def red_outlines(image: Image.Image) -> tuple[Box, ...]:
 
 def _is_ring(shape: np.ndarray) -> bool:
     """Closed and thin: a red button is not."""
+    from scipy import ndimage
+
     if shape.shape[0] < _SMALLEST_PX[0] or shape.shape[1] < _SMALLEST_PX[1]:
         return False
     enclosed = ndimage.binary_fill_holes(shape)

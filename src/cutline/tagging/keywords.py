@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Container, Sequence
 
 import numpy as np
-from scipy.special import expit, logit
 
+from cutline.probability import expit, logit
 from cutline.tagging.tagger import Tagger
 from cutline.text.inflection import singulars
 from cutline.text.words import tokens

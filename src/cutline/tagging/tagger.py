@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from safetensors import safe_open
 from safetensors.numpy import save_file
-from scipy.special import expit
 
+from cutline.probability import expit
 from cutline.store.search import quantise
 
 WEIGHTS = Path(__file__).with_name("tagger.safetensors")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
-from scipy.special import log_softmax, softmax
 
 from cutline.encoders import TextEncoder, unit
+from cutline.probability import log_softmax, softmax
 from cutline.templates.colours import BASIC_COLOURS, basic_shares, histogram
 from cutline.templates.template import Template
 from cutline.text.words import segments
@@ -37,6 +37,7 @@ class Attributes:
     bias: np.ndarray  # [terms]
     usual_colours: np.ndarray  # [shades]
     colour_terms: ColourTerms | None = None  # None if it was fitted to another palette
+    unsure_below: float = 0.8  # a less probable term flags its caption
 
     def probabilities(self, vector: np.ndarray, small: Image.Image | None) -> list[np.ndarray]:
         """Of each slot's terms."""
@@ -81,6 +82,8 @@ _FOLDS = 10
 # The mean cosine of a slot's terms to their nearest basic colour: 0.8 for colours, else under 0.1.
 _COLOUR_COSINE = 0.4
 _NATS_PER_COSINE, _MOST_VOTES = 10, 3  # a term's text, against its pictures, on what colour it is
+_CAUGHT_SHARE = 0.8  # of a library's held-out mistakes, that its limit for flagging catches
+_PRIOR_LIMIT, _LIMIT_RANGE = 0.9, (0.8, 0.97)
 
 
 class Features(NamedTuple):
@@ -116,6 +119,7 @@ def fit_template(template: Template, features: Features, colours: np.ndarray | N
     by_shades, from_shades = _ridge(shades, labels, groups, _SHADE_RIDGE)
     meanings = np.full((len(uses), len(colours)), 1 / len(colours))
     weights = np.zeros((len(Weights._fields), len(uses)))
+    unseen = []  # each slot's probabilities and labels, [pictures, terms]
     for slot in np.split(np.arange(len(uses)), np.cumsum(sizes)[:-1]):
         said = labels[:, slot]
         scores = [
@@ -133,13 +137,26 @@ def fit_template(template: Template, features: Features, colours: np.ndarray | N
         stacked = np.stack(np.broadcast_arrays(*scores), -1)
         fitted = _logistic(stacked, said, _COLOUR_PRIOR if is_colour else _PRIOR)
         weights[: len(scores), slot] = fitted[:, None]
+        unseen.append((softmax(stacked @ fitted), said))
 
     text, usual, vector, shade, count, pixels, english = weights[..., None]  # each [terms, 1]
     slopes = text * texts + vector * by_vector + english * (meanings @ colours)
     constants = usual.T * (texts @ mean) + (vector + shade).T * labels.mean(0)
     bias = (constants + count.T * np.log(uses + 0.5))[0] - slopes @ mean
     named = ColourTerms(meanings, pixels[:, 0])
-    return Attributes(template, slopes, shade * by_shades, bias, shades.mean(0), named)
+    limit = flagging_limit(unseen)
+    return Attributes(template, slopes, shade * by_shades, bias, shades.mean(0), named, limit)
+
+
+def flagging_limit(slots: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
+    """How sure every term must be, by how sure the wrong captions of held-out examples were.
+
+    Where goods are easy to tell apart, the few mistakes are confident ones.
+    """
+    least_sure = np.min([chances.max(1) for chances, _ in slots], 0)
+    is_wrong = np.any([chances.argmax(1) != said.argmax(1) for chances, said in slots], 0)
+    limit = np.quantile([*least_sure[is_wrong], _PRIOR_LIMIT], _CAUGHT_SHARE)
+    return float(np.clip(limit, *_LIMIT_RANGE))
 
 
 def _meanings(
@@ -152,7 +169,7 @@ def _meanings(
 
     def posterior(votes: np.ndarray, voters: np.ndarray) -> np.ndarray:
         damping = np.maximum(voters / _MOST_VOTES, 1)[..., None]
-        return softmax(_NATS_PER_COSINE * cosines + votes / damping, axis=-1)
+        return softmax(_NATS_PER_COSINE * cosines + votes / damping)
 
     votes, voters = said[..., None] * np.log(shares)[:, None], said.sum(0)
     return posterior(votes.sum(0), voters), posterior(votes.sum(0) - votes, voters - said)
@@ -180,7 +197,7 @@ def _logistic(scores: np.ndarray, said: np.ndarray, prior: Weights) -> np.ndarra
     scaled, start = scores * spreads, means / spreads
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logprobs, gap = log_softmax(scaled @ weights, axis=1), weights - start
+        logprobs, gap = log_softmax(scaled @ weights), weights - start
         slope = np.einsum("pt,ptw->w", np.exp(logprobs) - said, scaled)
         return gap @ gap / 2 - (said * logprobs).sum(), gap + slope
 

@@ -5,7 +5,8 @@ An image vector tells what a thing is better than what colour it has, and mixes 
 
 import numpy as np
 from PIL import Image
-from scipy.special import softmax
+
+from cutline.probability import softmax
 
 # The basic colour terms of English, and beige, each with shades that it has in photographs (sRGB).
 _SHADES = {
@@ -42,7 +43,7 @@ def histogram(small: Image.Image | None) -> np.ndarray:
     pixels = _lab(np.asarray(small.resize((_SIDE_PX, _SIDE_PX))).reshape(-1, 3))
     distances = _squared_distances(_by_hue(pixels), _by_hue(_lab(_PALETTE)))
     weights = _foreground(pixels)
-    return weights @ softmax(-distances / (2 * _SAME_SHADE**2), axis=1) / weights.sum()
+    return weights @ softmax(-distances / (2 * _SAME_SHADE**2)) / weights.sum()
 
 
 def basic_shares(histograms: np.ndarray) -> np.ndarray:

@@ -6,9 +6,9 @@ from itertools import accumulate, chain
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import log_softmax
 
 from cutline.encoders import batches
+from cutline.probability import log_softmax
 from cutline.runtime.ops import Compiled, Input, Network, Ops, Tensor
 from cutline.writer import decoder
 from cutline.writer.decoder import HEAD_WIDTH, Layer, Shape
@@ -205,7 +205,7 @@ class Context:
         present = present.reshape(*array.shape[:2], -1, HEAD_WIDTH)
         array[:, :, start : self._used] = present[:, :, : done.kept]
         logits = self.table.logits(list(done.texts), outputs[: len(done.texts)])
-        states = map(State, done.texts.values(), log_softmax(logits, 1), checks)
+        states = map(State, done.texts.values(), log_softmax(logits), checks)
         self._states.update(zip(done.texts, states, strict=True))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from cutline.encoders import Picture, TextEncoder, load_text_encoder
 from cutline.encoders.hub import SIGLIP2
@@ -14,6 +13,7 @@ from cutline.methods.auto import ranker, thresholds
 from cutline.methods.auto.features import Features, Witnesses
 from cutline.methods.auto.ranker import Ranker, load_ranker
 from cutline.methods.settings import Settings
+from cutline.probability import expit
 from cutline.runtime.devices import Device
 from cutline.store import Hit
 from cutline.tagging.tagger import Tagger, load_tagger

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from cutline.encoders.base import PERFECT_COSINE
 from cutline.methods.auto.features import Features
+from cutline.probability import expit
 
 LARGE, SMALL = (Path(__file__).with_name(f"{size}_ranker.json") for size in ("large", "small"))
 CRITERIA = "truth", "usable", "likeness", "likelihood", "grounded", "drafts", "searched", "brevity"

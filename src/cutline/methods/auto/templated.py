@@ -28,8 +28,6 @@ _VOTERS = 3
 _GAP_SLOPE, _LEAST_MARGIN, _SAFE_MARGIN = 0.4, -0.04, 0.1
 _LONGEST_KEYWORD = 3  # words; where captions recur, a term may be a whole sentence
 _BEAM = 64
-# A less probable term flags its caption. In development: 3 in 4 wrong ones, and 2 in 5 right.
-_UNSURE_BELOW = 0.8
 
 
 def templated(query: Query) -> Caption | None:
@@ -49,7 +47,7 @@ def templated(query: Query) -> Caption | None:
     terms = [[_bare(term) for term in slot] for slot in template.terms]
     chosen = {t[at]: float(p[at]) for t, p, at in zip(terms, chances, choice, strict=True) if t[at]}
     left_out = generalise(query.similar_images[0].captions[0][1], query.language.names).facts
-    warnings = [*_uncertain_terms(terms, chances, choice)]
+    warnings = [*_uncertain_terms(terms, chances, choice, model.unsure_below)]
     if is_out_of_distribution(query) and _margin(query) < _SAFE_MARGIN:
         warnings.append("This picture is not much like the library's.")
     candidates = tuple(Candidate(said, "template", scores=(p,), closeness=p) for said, _, p in best)
@@ -126,10 +124,13 @@ def _keywords(term: str, names: Names) -> list[str]:
 
 
 def _uncertain_terms(
-    terms: Sequence[Sequence[str]], chances: Sequence[np.ndarray], choice: Sequence[int]
+    terms: Sequence[Sequence[str]],
+    chances: Sequence[np.ndarray],
+    choice: Sequence[int],
+    limit: float,
 ) -> Iterator[str]:
     for named, slot, chosen in zip(terms, chances, choice, strict=True):
-        if slot[chosen] < _UNSURE_BELOW:
+        if slot[chosen] < limit:
             rival = next(at for at in np.argsort(-slot).tolist() if at != chosen)
             said, other = (f'"{named[at]}"' if named[at] else "nothing" for at in (chosen, rival))
             yield f"Unsure: {said} ({slot[chosen]:.0%}) may be {other} ({slot[rival]:.0%})."

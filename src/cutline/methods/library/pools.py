@@ -13,6 +13,7 @@ from cutline.methods.neighbourhood import captions_of
 from cutline.methods.query import Batch, Query, once
 from cutline.methods.ranking import Candidate
 from cutline.options import Positive, PositiveInt
+from cutline.probability import softmax
 from cutline.text.fluency import echoes
 from cutline.text.ngrams import Frequencies, Votes
 from cutline.text.words import words_of
@@ -44,11 +45,6 @@ class Pool:
     votes: Votes
 
 
-def softmax(values: list[float], temperature: float) -> np.ndarray:
-    shares = np.exp((np.array(values) - max(values, default=0)) / temperature)
-    return shares / shares.sum()
-
-
 def rarity(query: Query) -> Frequencies | None:
     frequencies = query.language.frequencies
     return frequencies if frequencies.documents >= _FEW_DOCUMENTS else None
@@ -67,7 +63,9 @@ def pool(query: Query) -> Pool:
         (0, slice(len(near)), near, settings.neighbour_temperature),
         (1, slice(len(near), None), found, settings.search_temperature),
     ):
-        shares[row, columns] = softmax([c.measures["nearness"] for c in captions], temperature)
+        shares[row, columns] = softmax(
+            np.array([c.measures["nearness"] for c in captions]) / temperature
+        )
     votes = Votes([words_of(c.text) for c in near + found], shares, rarity(query))
     return Pool(near + found, shares, votes)
 
@@ -91,7 +89,7 @@ def drafts(batch: Batch) -> list[list[Candidate]]:
 
 def _candidates(logprobs: dict[str, float], most: int) -> list[Candidate]:
     texts = list(islice((text for text in logprobs if not echoes(text, _ECHO_GAP)), most))
-    shares = softmax([logprobs[text] + _LENGTH_NATS * len(words_of(text)) for text in texts], 1)
+    shares = softmax(np.array([logprobs[t] + _LENGTH_NATS * len(words_of(t)) for t in texts]))
     return [
         Candidate(
             text[0].lower() + text[1:].removesuffix("."),  # the library's style gives it its form
