@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from cutline.encoders import batches, spread_of
+from cutline.probability import expit
 from cutline.store.corpus import Corpus, FitOptions
 from cutline.text.stopwords import content_words
 from cutline.text.tagger import tag
@@ -40,7 +41,7 @@ class Concepts:
         """Eq. 2, with one hidden layer: [images, dimensions] -> probabilities [images, words]."""
         w = self.layers
         hidden = np.maximum((vectors - w["mean"]) @ w["hidden"] + w["hidden_bias"], 0)
-        return 0.5 + 0.5 * np.tanh((hidden @ w["output"] + w["output_bias"]) / 2)
+        return expit(hidden @ w["output"] + w["output_bias"])
 
     def terms(self, detected: Mapping[str, float]) -> Terms:
         """Detected words by kind. An adjective gets the detected noun it most often precedes."""

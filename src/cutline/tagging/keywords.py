@@ -40,7 +40,9 @@ def keywords(
 
 def keywords_alone(tagger: Tagger, vector: np.ndarray, least: float = _LEAST_ALONE) -> list[str]:
     """From a picture's vector, with no writer to ask."""
-    return keywords(tagger, tagger.probabilities(vector), [], lambda f: expit(f["tag"]), least)
+    return keywords(
+        tagger, tagger.probabilities(vector), [], lambda f: float(expit(f["tag"])), least
+    )
 
 
 def term_features(

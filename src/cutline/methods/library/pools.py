@@ -63,9 +63,8 @@ def pool(query: Query) -> Pool:
         (0, slice(len(near)), near, settings.neighbour_temperature),
         (1, slice(len(near), None), found, settings.search_temperature),
     ):
-        shares[row, columns] = softmax(
-            np.array([c.measures["nearness"] for c in captions]) / temperature
-        )
+        nearness = np.array([caption.measures["nearness"] for caption in captions])
+        shares[row, columns] = softmax(nearness / temperature)
     votes = Votes([words_of(c.text) for c in near + found], shares, rarity(query))
     return Pool(near + found, shares, votes)
 
