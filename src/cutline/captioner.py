@@ -1,11 +1,11 @@
 """Pictures in, captions out."""
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,7 +33,7 @@ class Captioner:
         self.library, self.method = library, find_method(method)
         self.settings = settings or Settings()
         self.method.check(self.settings)
-        self._is_warm = bool(self.method.stand_in)  # a bare vector would reach only that
+        self._is_warm = False
 
     @classmethod
     def load(
@@ -80,10 +80,13 @@ class Captioner:
                 return
         encoded = self.encode(images)
         with ThreadPoolExecutor(1) as meanwhile:
-            if not self._is_warm:
-                meanwhile.submit(self._warm_up)
+            warming = [] if self._is_warm else [meanwhile.submit(self._warm_up)]
             first = list(islice(encoded, _FIRST_BATCH))
-        for batch in chain([first], batches(encoded, self.batch_size)):
+            if not self.method.preload:  # that goes on beside the method's other models
+                wait(warming)
+            results = _results(self.library, self.method, self.settings, first)
+        yield from results
+        for batch in batches(encoded, self.batch_size):
             yield from _results(self.library, self.method, self.settings, batch)
 
     def _in_processes(
@@ -97,7 +100,9 @@ class Captioner:
     def _warm_up(self) -> None:
         """Load the fitted parts while the encoder loads. A fault shows again on a real picture."""
         self._is_warm = True
-        if dimensions := self.library.store.db.get("dimensions"):
+        if self.method.preload:
+            self.method.preload(self.library.store.view(), self.library.device)
+        elif dimensions := self.library.store.db.get("dimensions"):
             self.caption_encoded([Picture(unit(np.ones(dimensions)))])
 
     def encode(self, images: Iterable[ImageInput]) -> Iterator[Picture | ImageError]:

@@ -13,7 +13,7 @@ from cutline import CutlineError, ImageError
 from cutline.encoders import batches, encode_ahead, encode_pictures, ordered_map
 from cutline.encoders.hub import model_file
 from cutline.runtime import openvino_backend
-from cutline.runtime.devices import compile_network
+from cutline.runtime.devices import compile_network, for_latency, is_compiled
 from cutline.runtime.ops import Input
 from cutline.writer import decoder
 
@@ -39,6 +39,25 @@ def test_a_damaged_graph_is_rebuilt(tmp_path, monkeypatch, damage):
     file.unlink()
     file.write_bytes({"empty": b"", "cut": blob[:999], "flipped": blob}[damage])
     assert (check(), check()) == (2, 2)
+
+
+def test_a_graph_for_latency_gives_the_same_numbers_and_slows_no_later_run(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUTLINE_CACHE", str(tmp_path))
+    weight, x = np.random.default_rng(0).normal(size=(2, 128, 128)).astype(np.float32)
+    inputs = [Input((128, 128))]
+
+    def compiled(name):
+        return compile_network(
+            lambda: lambda o, x: [o.linear(x, weight)], inputs, "cpu", None, name
+        )
+
+    assert not is_compiled("small", inputs, "cpu")
+    with for_latency():
+        single = compiled("small")
+    assert is_compiled("small", inputs, "cpu")
+    later, usual = compiled("small"), compiled("other")
+    assert (single.streams, later.streams) == (1, usual.streams)
+    assert np.array_equal(single(x)[0], usual(x)[0])
 
 
 @pytest.mark.skipif(openvino_backend.fastest_precision() != "int8", reason="needs AVX2")

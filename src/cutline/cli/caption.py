@@ -2,6 +2,7 @@
 
 import importlib.util
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -80,6 +81,7 @@ def caption(
     from cutline.jobs.run import Destination, FolderRun
     from cutline.methods.quoting import UNREAD
     from cutline.reading import is_installed
+    from cutline.runtime.devices import for_latency
 
     writing = None
     if write:
@@ -119,7 +121,7 @@ def caption(
 
     emit = emitter()
     unread: list[Path] = []
-    with progress_bar() as progress:
+    with progress_bar() as progress, for_latency() if len(run.wanted) == 1 else nullcontext():
 
         def drafts(wanted: list[Path]) -> Iterator["Draft"]:
             progress("Captioning", 0, len(wanted))

@@ -17,6 +17,8 @@ from cutline.methods.results import Caption
 from cutline.methods.settings import LIMITS, Settings
 from cutline.options import types_of
 from cutline.reading import require_engine
+from cutline.runtime.devices import Device
+from cutline.store.view import View
 
 __all__ = ["METHODS", "Method", "criterion", "find_method", "method", "register"]
 
@@ -34,6 +36,7 @@ class Method:
     requires: str | None = None  # the trained part without which it cannot run
     uses_starter: bool = False  # for pictures that the user's library does not know
     stand_in: str | None = None  # a quicker method, for a bare vector or while a person waits
+    preload: Callable[[View, Device], None] | None = None  # models that a bare vector misses
 
     def caption(self, batch: Batch) -> list[Caption]:
         """One for each picture."""

@@ -2,7 +2,9 @@
 
 import ctypes
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from types import ModuleType
 from typing import Literal
 
@@ -10,6 +12,7 @@ from cutline.errors import CutlineError, require
 from cutline.runtime.ops import Compiled, Input, Network, Precision
 
 Device = Literal["cpu", "cuda", "torch-cpu"]  # the last runs the CUDA code path without a card
+_for_latency = threading.Event()
 
 
 def resolve_device(name: str) -> Device:
@@ -44,6 +47,28 @@ def _card_works(torch: ModuleType) -> bool:
         return False
 
 
+@contextmanager
+def for_latency() -> Iterator[None]:
+    """Networks that load meanwhile put every core on one call, for the rest of the process.
+
+    They give the same results. One picture is done sooner, and many a tenth more slowly.
+    """
+    _for_latency.set()
+    try:
+        yield
+    finally:
+        _for_latency.clear()
+
+
+def is_compiled(cache_name: str, inputs: Sequence[Input], device: Device) -> bool:
+    """Whether `compile_network` has kept this network, so that it loads at once and offline."""
+    if device != "cpu":
+        return False
+    from cutline.runtime.openvino_backend import cache_file, fastest_precision
+
+    return cache_file(cache_name, fastest_precision(), inputs).exists()
+
+
 def compile_network(
     build: Callable[[], Network],
     inputs: Sequence[Input],
@@ -60,7 +85,7 @@ def compile_network(
     if device == "cpu":
         from cutline.runtime.openvino_backend import CompiledGraph
 
-        return CompiledGraph(build, inputs, precision, cache_name, rough)
+        return CompiledGraph(build, inputs, precision, cache_name, rough, _for_latency.is_set())
     require("torch", "torch", "Running on torch")
     from cutline.runtime.torch_backend import EagerNetwork
 

@@ -221,6 +221,7 @@ class CompiledGraph:
         precision: Precision | None,
         cache_name: str | None,
         rough: bool,
+        one_stream: bool = False,
     ) -> None:
         precision = precision or fastest_precision()
         halved = precision == "bfloat16" or (precision == "int8" and rough and _has_bfloat16())
@@ -234,7 +235,7 @@ class CompiledGraph:
             # With AVX-512, OpenVINO 2026.5 runs some float32 layers as convolutions. When several
             # streams prepare those at once, one may give wrong results from then on.
             config["NUM_STREAMS"] = "1"
-        cache = _cache_file(cache_name, precision, inputs) if cache_name else None
+        cache = cache_file(cache_name, precision, inputs) if cache_name else None
         self._mapped = _intact(cache) if cache else None  # the model's weights lie here
         if self._mapped is None:
             traced = _traced(build, inputs, precision)
@@ -248,6 +249,7 @@ class CompiledGraph:
             self._model = None
             _trim_heap()
             self._blob = ov.Tensor(self._mapped, shared_memory=True)
+            config |= {"NUM_STREAMS": "1"} if one_stream else {}  # here, so that no cache keeps it
             self._model = _core().import_model(self._blob, "CPU", config)
         self._give_back()
         self.streams = int(self._model.get_property("OPTIMAL_NUMBER_OF_INFER_REQUESTS"))
@@ -284,7 +286,7 @@ def _traced(
     return ov.Model([op.result(output) for output in outputs], parameters)
 
 
-def _cache_file(name: str, precision: Precision, inputs: Sequence[Input]) -> Path:
+def cache_file(name: str, precision: Precision, inputs: Sequence[Input]) -> Path:
     """A compiled graph suits only the release and the processor that made it."""
     maker = _OPS_VERSION, ov.get_version(), _core().get_property("CPU", "FULL_DEVICE_NAME")
     digest = hashlib.sha256(repr((maker, numkong.get_capabilities(), inputs)).encode()).hexdigest()

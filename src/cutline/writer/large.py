@@ -15,7 +15,7 @@ from cutline.encoders.hub import SMOLVLM, revision_of
 from cutline.encoders.siglip_weights import rotation
 from cutline.errors import ImageError
 from cutline.formats import load_image
-from cutline.runtime.devices import Device, compile_network
+from cutline.runtime.devices import Device, compile_network, is_compiled
 from cutline.runtime.ops import Input, Network, Ops, Tensor
 from cutline.writer import context, smolvlm
 from cutline.writer.adapter import END, WEIGHTS, Adapter, prompt
@@ -25,6 +25,7 @@ from cutline.writer.smolvlm import SHAPE, SmolVlm
 
 _GRAPH_VERSION = 6  # raise it when a network changes, so that cached graphs are rebuilt
 _ROOM = 176
+_PIXELS = Input((1, smolvlm.SIDE_PX, smolvlm.SIDE_PX, 3), "uint8")
 _loading = threading.Lock()
 
 
@@ -58,17 +59,15 @@ class LargeWriter:
 
     def __init__(self, device: Device = "cpu", weights: Path = WEIGHTS) -> None:
         self.model, self.adapter = SmolVlm(), Adapter.load(weights)
-        name = f"smolvlm-{revision_of(SMOLVLM)}-{_GRAPH_VERSION}"
         adapted = hashlib.sha256(weights.read_bytes()).hexdigest()[:16]
         decoder = compile_network(
             lambda: _network(self.model, self.adapter, device != "cpu"),
             context.inputs(SHAPE),
             device,
-            cache_name=f"{name}-decoder-{adapted}",
+            cache_name=_cache_name(f"decoder-{adapted}"),
         )
-        pixels = Input((1, smolvlm.SIDE_PX, smolvlm.SIDE_PX, 3), "uint8")
         self._tower = compile_network(
-            self.model.tower, [pixels], device, cache_name=f"{name}-tower", rough=True
+            self.model.tower, [_PIXELS], device, cache_name=_cache_name("tower"), rough=True
         )
         self._decoder = LanguageModel(decoder, SHAPE, _ROOM)
         self._table = Subwords(self.model, self.adapter.vocabulary)
@@ -88,6 +87,10 @@ class LargeWriter:
 
     def image_tokens(self, image: Image.Image) -> np.ndarray:
         return self._tower(smolvlm.square_pixels([image]))[0][0]
+
+
+def _cache_name(network: str) -> str:
+    return f"smolvlm-{revision_of(SMOLVLM)}-{_GRAPH_VERSION}-{network}"
 
 
 def _image(picture: Picture) -> Image.Image:
@@ -129,6 +132,12 @@ def load_large_writer(device: Device) -> LargeWriter:
     """One for each device, shared by all who ask."""
     with _loading:
         return _load(device)
+
+
+def preload_large_writer(device: Device) -> None:
+    """For another thread. A download or a compilation is left to the one that hears Ctrl-C."""
+    if is_compiled(_cache_name("tower"), [_PIXELS], device):
+        load_large_writer(device)
 
 
 @functools.cache

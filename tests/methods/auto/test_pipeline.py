@@ -290,3 +290,19 @@ def test_a_draft_without_a_verb_gets_one_where_the_settings_allow(
     caption = said(pictures["flower"], fast=True, **settings)
     assert caption.text == text and len(caption.word_error_probs) == len(text.split())
     assert "subject" in settings or caption.evidence.candidates[0].text == text
+
+
+def test_the_writer_loads_ahead_unless_a_template_may_answer(tmp_path, monkeypatch, images):
+    threads = []
+    monkeypatch.setattr(
+        pipeline, "preload_large_writer", lambda _: threads.append(threading.current_thread())
+    )
+    shop = Library.open(tmp_path / "shop.cutline", create=True)
+    photos = toy.write_folder(tmp_path / "photos", caption=lambda c, t, _: f"Used {t} in {c}.")
+    for unsaid in (*photos.glob("red-box*"), *photos.glob("blue-kite*")):
+        unsaid.unlink()
+    shop.learn(photos)
+    Captioner.load(shop).caption(toy.picture("red", "ball", 7))
+    assert not threads
+    Captioner.load().caption(images["flower"])
+    assert len(threads) == 1 and threads[0] is not threading.main_thread()

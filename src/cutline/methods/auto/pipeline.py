@@ -10,6 +10,7 @@ import numpy as np
 
 from cutline.encoders import batches, ordered_map
 from cutline.encoders.hub import SIGLIP2
+from cutline.language import Language
 from cutline.methods.auto import thresholds
 from cutline.methods.auto.drafting import (
     Drafting,
@@ -39,11 +40,13 @@ from cutline.methods.registry import Method, register
 from cutline.methods.results import SHOWN_NEIGHBOURS, Caption, Evidence
 from cutline.methods.settings import LIMITS
 from cutline.runtime.devices import Device
+from cutline.store.view import View
 from cutline.tagging.keywords import keywords
 from cutline.text.stopwords import content_of
 from cutline.text.style import Style
 from cutline.text.words import carried_over, says_any, words_of
 from cutline.writer.adapter import PROMPT_TAGS
+from cutline.writer.large import preload_large_writer
 from cutline.writer.small import SmallModel
 
 
@@ -72,6 +75,13 @@ def auto(batch: Batch) -> list[Caption]:
 
 def fast(batch: Batch) -> list[Caption]:
     return _caption_batch(batch, small_models)
+
+
+def _preload(view: View, device: Device) -> None:
+    """Not where a template may answer for every picture."""
+    language = None if view.is_starter else view.part(Language)
+    if view.encoder == SIGLIP2 and not (language and language.attributes):
+        preload_large_writer(device)
 
 
 def _caption_batch(batch: Batch, load: Callable[[Device], Models]) -> list[Caption]:
@@ -290,6 +300,7 @@ register(
         accepts=(*LIMITS, "detailed"),
         uses_starter=True,
         stand_in="fast",
+        preload=_preload,
     ),
     Method("fast", fast, WITHOUT_TEXT_TOWER, LibrarySettings, accepts=LIMITS, uses_starter=True),
 )
