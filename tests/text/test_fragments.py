@@ -8,6 +8,7 @@ from cutline.text.words import words
 FRAGMENTS = {
     "A close-up of a black ant on a stem.": "A close-up shows a black ant on a stem.",
     "A line drawing of a baseball glove.": "A line drawing shows a baseball glove.",
+    "A close-up of a cat's green eyes.": "A close-up shows a cat's green eyes.",
     "An axial CT scan of the chest.": "An axial CT scan shows the chest.",
     "A wooden crate filled with melons.": "A wooden crate is filled with melons.",
     "Two dogs running across a field.": "Two dogs are running across a field.",

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from cutline.language import Language, generalised
 from cutline.methods.calibration import (
@@ -114,10 +115,13 @@ def _in_whole_sentences(caption: Caption, settings: Settings) -> Caption:
     evidence = caption.evidence
     if evidence.library != "starter" or evidence.candidates[0].origin != "writer":
         return caption
-    whole = {text: whole_sentence(text) for text in (caption.text, *caption.alternatives)}
-    whole = {old: new if settings.allows(new) else old for old, new in whole.items()}
-    text, *others = dict.fromkeys(whole.values())
-    candidates = tuple(replace(c, text=whole.get(c.text, c.text)) for c in evidence.candidates)
+
+    @cache
+    def whole(text: str) -> str:
+        return new if settings.allows(new := whole_sentence(text)) else text
+
+    text, *others = dict.fromkeys(map(whole, (caption.text, *caption.alternatives)))
+    candidates = tuple(replace(c, text=whole(c.text)) for c in evidence.candidates)
     return replace(
         caption,
         text=text,

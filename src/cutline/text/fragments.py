@@ -72,7 +72,7 @@ def _may_be_main_verb(words: list[str], tags: list[str], at: int) -> bool:
         return before != _QUOTED or is_plural(word)
     if not (may_be_verb(word) and (is_plural(word) or _is_several(words[:at]))):
         return False
-    joints = (s for s in range(at) if words[s] in STOP_WORDS)
+    joints = (s for s in range(at) if words[s] in STOP_WORDS or words[s].endswith("'s"))
     start = max((s for s in joints if words[s] != "and" or tags[s - 1] != "ADJ"), default=0)
     if following in DETERMINERS or (is_plural(word) and words[start] in _ONE):
         return True  # in "a wooden boat sails", a plural would not agree with "a"

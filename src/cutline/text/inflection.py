@@ -40,7 +40,7 @@ def singulars(word: str) -> tuple[str, ...]:
 
 
 def is_plural(noun: str) -> bool:
-    return noun in _SINGULARS or (noun.endswith("s") and not noun.endswith(("ss", "us", "is")))
+    return noun in _SINGULARS or bool(re.search("[^sui']s$", noun))
 
 
 def plural(noun: str) -> str:
