@@ -113,7 +113,7 @@ def _wants_sentences(batch: Batch) -> bool:
 def _in_whole_sentences(caption: Caption, settings: Settings) -> Caption:
     """What the writer said, as far as the settings allow. A library's words stay as they are."""
     evidence = caption.evidence
-    if evidence.library != "starter" or evidence.candidates[0].origin != "writer":
+    if evidence.is_borrowed or evidence.candidates[0].origin != "writer":
         return caption
 
     @cache

@@ -65,7 +65,7 @@ def _with_words(batch: Batch, picture: Picture, caption: Caption, may_quote: boo
 
 def _is_ours(caption: Caption, batch: Batch) -> bool:
     """Not a library's answer, nor in a house style, which would change a quotation's letters."""
-    if caption.evidence.library != "starter" or caption.evidence.candidates[0].origin == "pixels":
+    if caption.evidence.is_borrowed or caption.evidence.candidates[0].origin == "pixels":
         return False
     if batch.view.is_starter:
         return True

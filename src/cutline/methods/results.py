@@ -56,6 +56,12 @@ class Evidence:
             **vars(ranking),
         )
 
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether the caption is in a library's words. The shipped writer's are ranked on truth."""
+        is_drafted = self.candidates[0].origin == "writer" and "truth" in self.weights
+        return self.library != "starter" and not is_drafted
+
     def reranked(self, weights: Weights) -> Self:
         """The same candidates under other weights, with no new search."""
         matrix = np.array([candidate.scores for candidate in self.candidates])

@@ -292,6 +292,15 @@ def test_a_draft_without_a_verb_gets_one_where_the_settings_allow(
     assert "subject" in settings or caption.evidence.candidates[0].text == text
 
 
+def test_a_draft_that_beats_a_librarys_caption_is_worded_as_with_no_library(
+    corrected, images, pictures, monkeypatch
+):
+    monkeypatch.setattr(drafting.Drafting, "shortlist", lambda *_: ["A close-up of a pink dahlia."])
+    library = corrected(nearly(images["flower"]), "A man rides a brown horse along a sandy beach.")
+    caption = said(pictures["flower"], library)
+    assert (caption.text, caption.evidence.library) == ("A close-up shows a pink dahlia.", "own")
+
+
 def test_the_writer_loads_ahead_unless_a_template_may_answer(tmp_path, monkeypatch, images):
     threads = []
     monkeypatch.setattr(

@@ -129,20 +129,19 @@ def route(query: Query) -> Route:
     if not (near or described or is_trained):
         return Route(style=style)
     answer = library_with_own_weights(query)
-    proposals = (*filter(_stands_alone, answer.evidence.candidates),)[
-        : thresholds.LIBRARY_PROPOSALS
-    ]
+    sayable = tuple(filter(_stands_alone, answer.evidence.candidates))
+    proposals = sayable[: thresholds.LIBRARY_PROPOSALS]
     return Route(
         answer=answer,
         proposals=proposals,
         has_near_duplicate=bool(near_duplicates(query)),
-        support=library_support(query, proposals) if is_trained and proposals else (),
+        support=_support(query, proposals) if is_trained and proposals else (),
         is_covered=is_trained or described or len(near) >= thresholds.NEAR_EXAMPLES,
         style=style,
     )
 
 
-def library_support(query: Query, proposals: Sequence[Candidate]) -> tuple[Features, ...]:
+def _support(query: Query, proposals: Sequence[Candidate]) -> tuple[Features, ...]:
     """How far the library's captions, writer and detector bear each out, and how much it knows."""
     size = float(np.log1p(len(query.view.captions)))
     matrix = decision_matrix(query, proposals, ("searched", "drafts", "grounded"))
