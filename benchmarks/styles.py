@@ -2,7 +2,7 @@
 
     python benchmarks/styles.py ../shared/data [styles] [names] [flags] [--validate] [--train]
 
-`--catalogues DIR` adds two styles, from clones in DIR of magento/magento2-sample-data and
+`--catalogues DIR` adds three styles, from clones in DIR of magento/magento2-sample-data and
 marcusklasson/GroceryStoreDataset. Their makers labelled the pictures.
 `--validate` leaves the test pictures alone, and holds out each third of the training ones in turn.
 The default method answers from a template exactly as `fast` does, so `fast` is what is run.
@@ -33,6 +33,10 @@ CHINESE = """dress=连衣裙 skirt=半身裙 tee=T恤 jacket=夹克 cap=棒球�
 SPANISH = """h=Sudadera j=Chaqueta s=Camiseta t=Top p=Pantalón sh=Short b=Sujetador black=negro
     blue=azul white=blanco green=verde gray=gris purple=morado red=rojo brown=marrón yellow=amarillo
     orange=naranja lavender=lavanda"""
+ITALIAN = """tennis=tennis surf=surf skateboard=skateboard snowboard=snowboard baseball=baseball
+    frisbee=frisbee man=uomo woman=donna boy=ragazzo girl=ragazza"""
+SWEDISH = """Juice=juice Milk=mjölk Oat-Milk=havredryck Oatghurt=havregurt Sour-Cream=gräddfil
+    Sour-Milk=filmjölk Soy-Milk=sojadryck Soyghurt=sojagurt Yoghurt=yoghurt"""
 # Model-written Chinese for pictures of a subject, with no name in it.
 UNNAMED = {
     "surf": "一名男子在海上冲浪。 冲浪者踩着冲浪板穿过白色的浪花。 有人穿着潜水服驾驭巨浪。",
@@ -112,6 +116,18 @@ def hire(data, split):
     return rows[: 60 if split == "train" else 30]
 
 
+def athletes(data, split):
+    """The sport and who plays it, where most of a picture's captions agree on both."""
+    words, rows = glossary(ITALIAN), []
+    for image, captions in coco(data, "train" if split == "train" else "val"):
+        named = Counter(w for text in captions for w in words if re.search(rf"\b{w}", text))
+        agreed = [word for word in words if named[word] > 2]
+        if [word in ("man", "woman", "boy", "girl") for word in agreed] == [False, True]:
+            sport, who = (words[word][0] for word in agreed)
+            rows.append((image, f"Archivio sportivo, sezione {sport}: {who} in gara"))
+    return random.Random(0).sample(rows, 60 if split == "train" else 30)
+
+
 def sportswear(clones, split):
     """Catalogue pictures, named as wsh03-blue_main.jpg. No product is in both splits."""
     words, rows = glossary(SPANISH), []
@@ -134,6 +150,16 @@ def produce(clones, split):
     return rows
 
 
+def cartons(clones, split):
+    """Cartons in a grocery's cooler, which differ mostly in their print."""
+    root, words = clones / "GroceryStoreDataset/dataset" / split / "Packages", glossary(SWEDISH)
+    rows = [
+        (image, f"Kylvara i förpackning: {words[image.relative_to(root).parts[0]][0]}")
+        for image in sorted(root.rglob("*.jpg"))
+    ]
+    return random.Random(0).sample(rows, 60 if split == "train" else 30)
+
+
 # Each style's examples, and its shape. The shape's groups are the parts that must be right.
 STYLES = {
     "shop, English": (shop, r"Pre-loved ([\w-]+) in (\w+), \w+\."),
@@ -142,12 +168,14 @@ STYLES = {
     "shop, Chinese": (lambda d, s: shop(d, s, write=chinese), r"二手(.色)(\w+)，九成新"),
     "shop, tags": (lambda d, s: shop(d, s, write=tags), r"(\w+), (\w+), (?:\w+, )?product photo"),
     "prop hire": (hire, r"Prop hire \| (\w+) \| Finish: (\w+)"),
+    "athletes, Italian": (athletes, r"Archivio sportivo, sezione (\w+): (\w+) in gara"),
 }
 
 
 CATALOGUES = {
     "sportswear, Spanish": (sportswear, r"(\w+) de color (\w+) para entrenar"),
     "produce": (produce, r"(\w+) aisle: loose ([\w-]+), sold by weight"),
+    "cartons, Swedish": (cartons, r"Kylvara i förpackning: (\w+)"),
 }
 
 
