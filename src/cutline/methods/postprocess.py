@@ -106,14 +106,17 @@ def postprocess(
 def _wants_sentences(batch: Batch) -> bool:
     """A training set does not, nor a library whose captions are not written as sentences are."""
     language = batch.part(Language)
-    is_styled = language.has_style and not (batch.view.is_starter or language.style.is_plain)
-    return not (is_styled or batch.settings.subject.strip())
+    if batch.settings.subject.strip():
+        return False
+    is_styled = language.has_style and not batch.view.is_starter
+    return not is_styled or (language.style.is_plain and not language.style.noun_phrases)
 
 
 def _in_whole_sentences(caption: Caption, settings: Settings) -> Caption:
-    """What the writer said, as far as the settings allow. A library's words stay as they are."""
-    evidence = caption.evidence
-    if evidence.is_borrowed or evidence.candidates[0].origin != "writer":
+    """What a writer composed, as far as the settings allow. What a person wrote stays as it is."""
+    evidence, best = caption.evidence, caption.evidence.candidates[0]
+    is_ours = best.origin == "writer" and not evidence.is_borrowed
+    if not (is_ours or (best.origin == "library" and not (best.source or best.pieces))):
         return caption
 
     @cache

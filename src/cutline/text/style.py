@@ -11,6 +11,7 @@ from typing import Literal, Self, TypeVar
 
 import msgspec
 
+from cutline.text.clauses import is_clause
 from cutline.text.facts import Names, generalise
 from cutline.text.facts.lexicon import TERMS, lexicon
 from cutline.text.sentences import sentences
@@ -22,6 +23,7 @@ Casing = Literal["sentence", "lower", "upper", "title"]
 _T = TypeVar("_T")
 
 _SAMPLE = 20_000  # captions; more would change no median
+_TAGGED = 200
 _NEARLY_ALL = 0.8
 _FEWEST_FOR_AFFIX = 5
 _MINOR = word_set("a an the and or but nor of in on at to by for with from as into near over")
@@ -50,6 +52,7 @@ class Style:
     median_words: int = 10
     median_sentences: int = 1
     tags: bool = False  # whether a caption is a list: "dog, running, beach"
+    noun_phrases: bool = False  # whether nearly all lack a verb: "Portrait of a woman."
 
     @classmethod
     def learn(cls, captions: Iterable[str], names: Names | None = None) -> Self:
@@ -68,6 +71,7 @@ class Style:
         casing = _commonest(_casing(body) for body in bodies)
         if casing == "lower" and prefix != prefix.lower():
             casing = "sentence"
+        some = bodies[:: len(bodies) // _TAGGED + 1]
         return cls(
             casing=casing,
             closing=_commonest(body[-1] if body[-1] in ".!。।" else "" for body in bodies),
@@ -79,6 +83,8 @@ class Style:
             median_sentences=round(median(len(sentences(body)) for body in bodies)),
             tags=names.language == "en"
             and sum(map(is_tag_list, bodies)) >= _NEARLY_ALL * len(bodies),
+            noun_phrases=names.language == "en"
+            and sum(not is_clause(body) for body in some) >= _NEARLY_ALL * len(some),
         )
 
     def apply(self, text: str) -> str:

@@ -219,7 +219,7 @@ def test_a_copy_keeps_its_correction_names_and_all(corrected, images, pictures):
 
 
 def test_a_true_correction_serves_a_near_duplicate(corrected, images, pictures):
-    correction = "A coral dahlia is in full bloom."
+    correction = "A coral dahlia in full bloom."
     caption = said(pictures["flower"], corrected(nearly(images["flower"]), correction))
     assert (caption.text, caption.evidence.library) == (correction, "own")
 
@@ -248,7 +248,7 @@ def test_a_trained_library_comes_first_only_with_a_caption_that_holds_up(offered
     well, hardly = (0.2, 0.7, 0.8, 50_000), (0.02, 0.3, 0.2, 200)
     own, caption = offered(method, [], *well), offered(method, [false, bare, true], *well)
 
-    assert caption.text == true != own.text and not caption.needs_review
+    assert caption.text == whole_sentence(true) != true and not caption.needs_review
     assert offered(method, [false, bare], *well).text == own.text
     assert offered(method, [true], *hardly).text == own.text
 
@@ -299,6 +299,17 @@ def test_a_draft_that_beats_a_librarys_caption_is_worded_as_with_no_library(
     library = corrected(nearly(images["flower"]), "A man rides a brown horse along a sandy beach.")
     caption = said(pictures["flower"], library)
     assert (caption.text, caption.evidence.library) == ("A close-up shows a pink dahlia.", "own")
+
+
+@pytest.mark.parametrize("link", ["of", "shows"])
+def test_a_draft_gets_a_verb_only_if_the_librarys_captions_have_them(
+    tmp_path, pictures, monkeypatch, link
+):
+    monkeypatch.setattr(drafting.Drafting, "shortlist", lambda *_: ["A close-up of a pink dahlia."])
+    library = Library.open(tmp_path / "own.cutline", create=True)
+    photos = toy.write_folder(tmp_path / "in", 1, lambda c, t, _: f"A drawing {link} a {c} {t}.")
+    library.learn(photos)
+    assert said(pictures["flower"], library, fast=True).text == f"A close-up {link} a pink dahlia."
 
 
 def test_the_writer_loads_ahead_unless_a_template_may_answer(tmp_path, monkeypatch, images):
